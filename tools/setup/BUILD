@@ -1,0 +1,3 @@
+# Scripts that install what the build needs, outside the checkout.
+
+exports_files(["install"])

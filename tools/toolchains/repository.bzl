@@ -1,0 +1,87 @@
+"""Finds a compiler on this machine and makes a C++ toolchain of it."""
+
+_BUILD = """\
+load("{config_bzl}", "gcc_like_toolchain")
+
+gcc_like_toolchain(
+    name = "cc_toolchain",
+    compile_flags = {compile_flags},
+    compiler = "{compiler}",
+    cxx_flags = {cxx_flags},
+    executable_flags = {executable_flags},
+    include_directories = {include_directories},
+    link_flags = {link_flags},
+    os = "{os}",
+)
+"""
+
+# The version is there so that an upgraded tool does not reuse the old one's cached results.
+_WRAPPER = """\
+#!/bin/sh
+# {version}
+exec {command} "$@"
+"""
+
+def _run(ctx, command):
+    result = ctx.execute(command, environment = {"LC_ALL": "C"})
+    if result.return_code != 0:
+        fail("weft: `{}` failed:\n{}".format(" ".join(command), result.stderr))
+    return result
+
+def _write_wrapper(ctx, name, command):
+    program = ctx.which(command[0])
+    if not program:
+        fail("weft: this platform needs `{}` on PATH. Install {}.".format(
+            command[0],
+            ctx.attr.provider,
+        ))
+    ctx.watch(program)
+    words = [str(program)] + command[1:]
+    ctx.file(name, _WRAPPER.format(
+        version = _run(ctx, words + ["--version"]).stdout.splitlines()[0],
+        command = " ".join(["'{}'".format(word) for word in words]),
+    ))
+
+def _include_directories(ctx):
+    """Asks the compiler where its own headers are, which Bazel lets a source include freely."""
+    ctx.file("empty.cc")
+    flags = ctx.attr.compile_flags + ctx.attr.cxx_flags
+    report = _run(ctx, ["./cc", "-E", "-v", "empty.cc"] + flags).stderr
+    listing = report.partition("#include <...> search starts here:")[2]
+    directories = {}
+    for line in listing.partition("End of search list.")[0].strip().splitlines():
+        path = ctx.path(line.strip())
+        directories[str(path)] = True
+        directories[str(path.realpath)] = True
+    return directories.keys()
+
+def _toolchain_repository_impl(ctx):
+    _write_wrapper(ctx, "cc", ctx.attr.cc)
+    _write_wrapper(ctx, "ar", ctx.attr.ar)
+    ctx.file("BUILD", _BUILD.format(
+        compile_flags = ctx.attr.compile_flags,
+        compiler = ctx.attr.compiler,
+        config_bzl = Label(":config.bzl"),
+        cxx_flags = ctx.attr.cxx_flags,
+        executable_flags = ctx.attr.executable_flags,
+        include_directories = _include_directories(ctx),
+        link_flags = ctx.attr.link_flags,
+        os = ctx.attr.os,
+    ))
+
+toolchain_repository = repository_rule(
+    implementation = _toolchain_repository_impl,
+    doc = "A C++ toolchain, `:cc_toolchain`, around a compiler that takes GCC's flags.",
+    attrs = {
+        "ar": attr.string_list(doc = "The archiver's command.", mandatory = True),
+        "cc": attr.string_list(doc = "The compiler driver's command.", mandatory = True),
+        "compile_flags": attr.string_list(doc = "For every source file."),
+        "compiler": attr.string(doc = "The name that a `select` sees.", mandatory = True),
+        "cxx_flags": attr.string_list(doc = "For C++ source files."),
+        "executable_flags": attr.string_list(doc = "For linking executables."),
+        "link_flags": attr.string_list(doc = "For linking executables and shared libraries."),
+        "os": attr.string(doc = "Decides how outputs are named.", mandatory = True),
+        "provider": attr.string(doc = "What to install if a tool is missing.", mandatory = True),
+    },
+    configure = True,
+)
