@@ -8,3 +8,8 @@ script(
     name = "wine",
     src = "wine.sh",
 )
+
+script(
+    name = "qemu",
+    src = "qemu.sh",
+)

@@ -77,4 +77,10 @@ install_modules() {
     rules_python zlib; do
     write_module "${folder}/${name}" 0
   done
+
+  # Without bzlmod, Bazel's own files load these.
+  mkdir "${folder}/rules_python/python"
+  touch "${folder}/rules_python/python/BUILD"
+  echo 'def py_repositories(): pass' >"${folder}/rules_python/python/repositories.bzl"
+  printf 'def %s(**_): pass\n' py_binary py_library py_test >"${folder}/rules_python/python/defs.bzl"
 }

@@ -60,12 +60,11 @@ def _config_impl(ctx):
             for pattern in _FILE_NAMES.get(ctx.attr.os, [])
         ],
         features = [
+            _flags("target_compile_flags", _COMPILE, ctx.attr.compile_flags),
             _flags("opt", _COMPILE, ["-O2", "-DNDEBUG"], enabled = False),
             _flags("dbg", _COMPILE, ["-g"], enabled = False),
-            _flags("target_compile_flags", _COMPILE, ctx.attr.compile_flags),
             _flags("target_cxx_flags", _COMPILE_CXX, ctx.attr.cxx_flags),
             _flags("target_link_flags", _LINK, ctx.attr.link_flags),
-            _flags("executable", [ACTION_NAMES.cpp_link_executable], ctx.attr.executable_flags),
             external_include_paths,
         ],
     )
@@ -76,7 +75,6 @@ _config = rule(
         "compile_flags": attr.string_list(),
         "compiler": attr.string(),
         "cxx_flags": attr.string_list(),
-        "executable_flags": attr.string_list(),
         "include_directories": attr.string_list(),
         "link_flags": attr.string_list(),
         "os": attr.string(),

@@ -8,7 +8,6 @@ gcc_like_toolchain(
     compile_flags = {compile_flags},
     compiler = "{compiler}",
     cxx_flags = {cxx_flags},
-    executable_flags = {executable_flags},
     include_directories = {include_directories},
     link_flags = {link_flags},
     os = "{os}",
@@ -28,29 +27,43 @@ def _run(ctx, command):
         fail("weft: `{}` failed:\n{}".format(" ".join(command), result.stderr))
     return result
 
+def _find(ctx, name):
+    # tools/bazelw names the folder of the zig that it installs.
+    folder = ctx.getenv("WEFT_ZIG_BIN") if name == "zig" else None
+    if folder and ctx.path(folder).get_child(name).exists:
+        return ctx.path(folder).get_child(name)
+    return ctx.which(name)
+
+def _environment(ctx, name):
+    if name != "zig":
+        return []
+
+    # Actions have no HOME, from which zig would work out where to keep the libraries it builds.
+    cache = ctx.getenv("ZIG_GLOBAL_CACHE_DIR") or ctx.getenv("HOME", "") + "/.cache/zig"
+    return ["env", "ZIG_GLOBAL_CACHE_DIR=" + cache, "ZIG_LOCAL_CACHE_DIR=" + cache]
+
 def _write_wrapper(ctx, name, command):
-    program = ctx.which(command[0])
+    program = _find(ctx, command[0])
     if not program:
         fail("weft: this platform needs `{}` on PATH. Install {}.".format(
             command[0],
             ctx.attr.provider,
         ))
     ctx.watch(program)
-    words = [str(program)] + command[1:]
+    words = _environment(ctx, command[0]) + [str(program)] + command[1:]
     ctx.file(name, _WRAPPER.format(
         version = _run(ctx, words + ["--version"]).stdout.splitlines()[0],
         command = " ".join(["'{}'".format(word) for word in words]),
     ))
 
-def _include_directories(ctx):
+def _include_directories(ctx, flags):
     """Asks the compiler where its own headers are, which Bazel lets a source include freely."""
     ctx.file("empty.cc")
-    flags = ctx.attr.compile_flags + ctx.attr.cxx_flags
     report = _run(ctx, ["./cc", "-E", "-v", "empty.cc"] + flags).stderr
     listing = report.partition("#include <...> search starts here:")[2]
     directories = {}
     for line in listing.partition("End of search list.")[0].strip().splitlines():
-        path = ctx.path(line.strip())
+        path = ctx.path(line.strip().removesuffix(" (framework directory)"))
         directories[str(path)] = True
         directories[str(path.realpath)] = True
     return directories.keys()
@@ -58,14 +71,17 @@ def _include_directories(ctx):
 def _toolchain_repository_impl(ctx):
     _write_wrapper(ctx, "cc", ctx.attr.cc)
     _write_wrapper(ctx, "ar", ctx.attr.ar)
+    for file, path in ctx.attr.files.items():
+        ctx.file("files/" + path, ctx.read(file), executable = False)
+    files = str(ctx.path("files"))
+    compile_flags = [flag.format(files = files) for flag in ctx.attr.compile_flags]
     ctx.file("BUILD", _BUILD.format(
-        compile_flags = ctx.attr.compile_flags,
+        compile_flags = compile_flags,
         compiler = ctx.attr.compiler,
         config_bzl = Label(":config.bzl"),
         cxx_flags = ctx.attr.cxx_flags,
-        executable_flags = ctx.attr.executable_flags,
-        include_directories = _include_directories(ctx),
-        link_flags = ctx.attr.link_flags,
+        include_directories = _include_directories(ctx, compile_flags + ctx.attr.cxx_flags),
+        link_flags = [flag.format(files = files) for flag in ctx.attr.link_flags],
         os = ctx.attr.os,
     ))
 
@@ -78,7 +94,9 @@ toolchain_repository = repository_rule(
         "compile_flags": attr.string_list(doc = "For every source file."),
         "compiler": attr.string(doc = "The name that a `select` sees.", mandatory = True),
         "cxx_flags": attr.string_list(doc = "For C++ source files."),
-        "executable_flags": attr.string_list(doc = "For linking executables."),
+        "files": attr.label_keyed_string_dict(
+            doc = "Files that the compiler needs, and their paths below `{files}` in flags.",
+        ),
         "link_flags": attr.string_list(doc = "For linking executables and shared libraries."),
         "os": attr.string(doc = "Decides how outputs are named.", mandatory = True),
         "provider": attr.string(doc = "What to install if a tool is missing.", mandatory = True),

@@ -2,14 +2,75 @@
 
 load(":repository.bzl", "toolchain_repository")
 
+_ARM64 = "@platforms//cpu:aarch64"
 _X86_64 = "@platforms//cpu:x86_64"
 _LINUX = "@platforms//os:linux"
 _WINDOWS = "@platforms//os:windows"
+_DEFAULT_LIBC = "//tools/platforms:default_libc"
+
+def _clang(library, cxx_flags = [], link_flags = []):
+    return dict(
+        target = [_LINUX, _X86_64, _DEFAULT_LIBC, "//tools/platforms:clang_with_" + library],
+        os = "linux",
+        compiler = "clang",
+        cc = ["clang-19"],
+        ar = ["ar"],
+        compile_flags = ["-fPIC"],
+        cxx_flags = cxx_flags,
+        link_flags = ["--driver-mode=g++"] + link_flags,
+        provider = "Debian's clang-19 and libc++-19-dev",
+    )
+
+def _zig(triple, os, target, compile_flags = [], link_flags = [], files = {}):
+    return dict(
+        target = target,
+        os = os,
+        compiler = "clang",
+        cc = ["zig", "c++", "-target", triple],
+        ar = ["zig", "ar"],
+        # Unlike other compilers, zig turns on debug information and UBSan unless told not to.
+        compile_flags = ["-fPIC", "-g0", "-fno-sanitize=undefined"] + compile_flags,
+        # The first link compiles the C and C++ libraries, with the link's own -O level.
+        link_flags = ["-O2"] + link_flags,
+        files = files,
+        provider = "zig 0.15",
+    )
 
 # `target` lists constraints; the other keys are attributes of toolchain_repository.
 _TOOLCHAINS = {
+    "arm64": dict(
+        target = [_LINUX, _ARM64, _DEFAULT_LIBC],
+        os = "linux",
+        compiler = "gcc",
+        cc = ["aarch64-linux-gnu-gcc"],
+        ar = ["aarch64-linux-gnu-ar"],
+        compile_flags = ["-fPIC"],
+        link_flags = ["-lstdc++", "-lm"],
+        provider = "Debian's g++-aarch64-linux-gnu",
+    ),
+    "clang_libcxx": _clang(
+        "libcxx",
+        # std::stop_token is experimental in libc++ 19.
+        cxx_flags = ["-stdlib=libc++", "-fexperimental-library"],
+        # glibc's pthread_exit and pthread_cancel always unwind with libgcc_s, so it has to come
+        # before LLVM's libunwind and be the unwinder of the whole process.
+        link_flags = ["-stdlib=libc++", "-fexperimental-library", "-Wl,--no-as-needed", "-lgcc_s"],
+    ),
+    "clang_libstdcxx": _clang("libstdcxx"),
+    "freebsd": _zig("x86_64-freebsd", "freebsd", ["@platforms//os:freebsd", _X86_64]),
+    "macos": _zig(
+        "aarch64-macos",
+        "macos",
+        ["@platforms//os:macos", _ARM64],
+        compile_flags = ["-F{files}"],
+        link_flags = ["-F{files}"],
+        files = {
+            Label(":core_foundation.h"): "CoreFoundation.framework/Headers/CFTimeZone.h",
+            Label(":core_foundation.tbd"): "CoreFoundation.framework/CoreFoundation.tbd",
+        },
+    ),
     "mingw": dict(
-        target = [_WINDOWS, _X86_64, "//tools/platforms:default_libc"],
+        target = [_WINDOWS, _X86_64, _DEFAULT_LIBC],
         os = "windows",
         compiler = "mingw-gcc",
         cc = ["x86_64-w64-mingw32-gcc-posix"],
@@ -18,6 +79,14 @@ _TOOLCHAINS = {
         compile_flags = ["-fno-canonical-system-headers"],
         link_flags = ["-static", "-lstdc++"],
         provider = "Debian's g++-mingw-w64-x86-64-posix",
+    ),
+    "musl": _zig("x86_64-linux-musl", "linux", [_LINUX, _X86_64, "//tools/platforms:musl"]),
+    "ucrt": _zig(
+        "x86_64-windows-gnu",
+        "windows",
+        [_WINDOWS, _X86_64, "//tools/platforms:ucrt"],
+        # Abseil asks for this library only if the compiler is called MinGW or MSVC.
+        link_flags = ["-ldbghelp"],
     ),
 }
 
