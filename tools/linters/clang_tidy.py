@@ -1,0 +1,89 @@
+"""Runs clang-tidy on the given C++ files, with the flags that Bazel compiles them with.
+
+Run from the root of the checkout. A file that only Windows builds is read as for Windows, and
+one that tests _WIN32 is read both ways.
+"""
+
+import concurrent.futures
+import dataclasses
+import json
+import os
+import pathlib
+import subprocess
+import sys
+
+FLAGS_WITH_A_PATH = {"-iquote", "-isystem"}
+
+
+@dataclasses.dataclass
+class Platform:
+    """The preprocessor flags of one configuration."""
+
+    shared_flags: list[str]
+    defines_by_file: dict[str, list[str]]
+
+
+def bazel(*arguments: str) -> str:
+    return subprocess.check_output(["tools/bazelw", *arguments], text=True)
+
+
+def read_platform(config: str, flags: list[str]) -> Platform:
+    """Pools all include paths, so that files which Bazel does not compile can be read too."""
+    # This makes the links through which `weft/thread.h` is found, and compiles nothing.
+    bazel("build", f"--config={config}", "--output_groups=compilation_prerequisites_INTERNAL_",
+          "//...")
+    actions = json.loads(bazel("aquery", f"--config={config}", "--output=jsonproto",
+                               "mnemonic(CppCompile, //...)"))["actions"]
+    execution_root = bazel("info", "execution_root").strip()
+    # Bazel replaces the execution root's links to external repositories on every build.
+    output_base = pathlib.Path(execution_root).parents[1]
+
+    def resolve(path: str) -> str:
+        if path.startswith("bazel-out/"):
+            return f"{execution_root}/{path}"
+        return f"{output_base}/{path}" if path.startswith("external/") else path
+
+    includes: dict[str, None] = {}
+    defines_by_file = {}
+    for action in actions:
+        words = action["arguments"]
+        for word, following in zip(words, words[1:]):
+            if word in FLAGS_WITH_A_PATH:
+                includes[word + resolve(following)] = None
+            elif word.startswith("-I"):
+                includes["-I" + resolve(word[2:])] = None
+        defines_by_file[words[words.index("-c") + 1]] = [
+            word for word in words if word.startswith("-D") and not word.startswith("-D_")]
+    return Platform([*flags, *includes], defines_by_file)
+
+
+def tidy(file: str, platform: Platform) -> bool:
+    command = ["clang-tidy-19", "--quiet", file, "--", "-std=c++20", "-DWEFT_CONTROL",
+               *platform.shared_flags, *platform.defines_by_file.get(file, [])]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        print(result.stdout or result.stderr, end="", flush=True)
+    return result.returncode == 0
+
+
+def main(files: list[str]) -> int:
+    if not files:
+        sys.exit("no files to check")
+    windows = read_platform("win32-crt", ["--target=x86_64-w64-mingw32"])
+    posix = read_platform("posix", [])
+
+    jobs = []
+    for file in files:
+        for_windows = file in windows.defines_by_file or "/win32" in file
+        for_posix = file in posix.defines_by_file or not for_windows
+        if for_posix:
+            jobs.append((file, posix))
+        if for_windows and (not for_posix or "_WIN32" in pathlib.Path(file).read_text()):
+            jobs.append((file, windows))
+    with concurrent.futures.ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        verdicts = list(pool.map(lambda job: tidy(*job), jobs))
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
