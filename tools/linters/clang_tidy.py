@@ -54,7 +54,10 @@ def read_platform(config: str, flags: list[str]) -> Platform:
                 includes["-I" + resolve(word[2:])] = None
         defines_by_file[words[words.index("-c") + 1]] = [
             word for word in words if word.startswith("-D") and not word.startswith("-D_")]
-    return Platform([*flags, *includes], defines_by_file)
+    # A folder that is on both paths would count as ours.
+    paths = [flag for flag in includes
+             if not (flag.startswith("-iquote") and "-isystem" + flag[len("-iquote"):] in includes)]
+    return Platform([*flags, *paths], defines_by_file)
 
 
 def tidy(file: str, platform: Platform) -> bool:

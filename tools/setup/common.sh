@@ -92,8 +92,9 @@ conda_packages() {
   [[ "$(uname -sm)" == 'Linux x86_64' ]] ||
     die "the pinned tools are for Linux on x86-64. Here, use plain bazel: see docs/bazel.md."
   command -v micromamba >/dev/null ||
-    die "micromamba is missing. It is one file: follow 'Micromamba Installation' in the Mamba" \
-      "manual, put it on PATH and run this again. Or use plain bazel: see docs/bazel.md."
+    die "micromamba is missing. It is a single file; put it on PATH as described at" \
+      "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" \
+      "and run this again. Or use plain bazel: see docs/bazel.md."
   mapfile -t specs < <(awk '!/^#/ { print $1 }' "${lock}")
   quietly micromamba create -y -p "${folder}" --override-channels -c conda-forge --no-deps \
     "${specs[@]}" || die "micromamba could not install the packages in ${lock}"
