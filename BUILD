@@ -1,0 +1,19 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+# All of weft. A program links only the parts that it uses.
+cc_library(
+    name = "weft",
+    visibility = ["//visibility:public"],
+    deps = [
+        "//core:compat",
+        "//core:context",
+        "//core:culture",
+        "//core:main_scope",
+        "//core:synchronization_context",
+        "//core:thread",
+        "//core:thread_group",
+        "//core:thread_hook",
+        "//core:thread_local",
+        "//core:thread_pool",
+    ],
+)

@@ -1,0 +1,67 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//visibility:public"])
+
+cc_library(
+    name = "posix",
+    srcs = [
+        "reaper.cc",
+        "stack_cache.cc",
+        "thread.cc",
+    ],
+    hdrs = [
+        "reaper.h",
+        "stack_cache.h",
+    ],
+    include_prefix = "weft/backends/posix",
+    linkstatic = True,
+    deps = [
+        ":support",
+        "//backends:list",
+        "@abseil-cpp//absl/base:no_destructor",
+        "@abseil-cpp//absl/log:absl_log",
+    ],
+)
+
+# All of the seam but GetTraits, StartThread, AwaitExit, ReleaseThread and
+# TrimCaches, for backends that create pthreads in a way of their own.
+cc_library(
+    name = "support",
+    srcs = [
+        "current.cc",
+        "locale.cc",
+        "process.cc",
+    ] + select({
+        "@platforms//os:freebsd": [
+            "cpu_clock.cc",
+            "freebsd.cc",
+        ],
+        "@platforms//os:macos": ["macos.cc"],
+        "//conditions:default": [
+            "cpu_clock.cc",
+            "linux.cc",
+        ],
+    }),
+    hdrs = [
+        "current.h",
+        "os.h",
+        "process.h",
+    ],
+    include_prefix = "weft/backends/posix",
+    linkopts = ["-pthread"] + select({
+        "@platforms//os:linux": ["-ldl"],
+        "//conditions:default": [],
+    }),
+    linkstatic = True,
+    target_compatible_with = select({
+        "@platforms//os:windows": ["@platforms//:incompatible"],
+        "//conditions:default": [],
+    }),
+    deps = [
+        "//backends:seam",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/time",
+    ],
+)

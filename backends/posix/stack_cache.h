@@ -1,0 +1,33 @@
+// Guarded stacks, kept between threads with their pages still in place.
+//
+// Mapping a stack and faulting it in is most of what a thread costs. The cache
+// holds at most 31 MiB of resident memory, and at most 40 MiB of address space
+// where that is scarce.
+
+#ifndef WEFT_BACKENDS_POSIX_STACK_CACHE_H_
+#define WEFT_BACKENDS_POSIX_STACK_CACHE_H_
+
+#include <cstddef>
+
+namespace weft::backend::posix {
+
+struct Stack {
+  char* base = nullptr;  // The lowest byte; the guard lies below it.
+  size_t size = 0;
+};
+
+// Returns a stack of at least `size` bytes, a multiple of the page size, or
+// null if there is no room.
+Stack* AcquireStack(size_t size);
+
+// Takes back a stack that no thread can touch any more.
+void RecycleStack(Stack* stack);
+
+// Frees the pages of `stack` that lie wholly below `address`.
+bool DropPagesBelow(const Stack& stack, const void* address);
+
+void UnmapCachedStacks();
+
+}  // namespace weft::backend::posix
+
+#endif  // WEFT_BACKENDS_POSIX_STACK_CACHE_H_

@@ -1,0 +1,23 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "win32",
+    srcs = [
+        "current.cc",
+        "locale.cc",
+        "settings.cc",
+        "thread.cc",
+    ],
+    hdrs = ["flavour.h"],
+    include_prefix = "weft/backends/win32",
+    linkstatic = True,
+    target_compatible_with = ["@platforms//os:windows"],
+    visibility = ["//backends:__subpackages__"],
+    deps = [
+        "//backends:seam",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/time",
+    ],
+)

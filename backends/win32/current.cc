@@ -1,0 +1,162 @@
+// The calling thread: which NativeThread it is, and how that hears of its exit.
+
+#include <atomic>
+#include <cstdint>
+
+#include "absl/status/status.h"
+#include "weft/backend.h"
+#include "weft/backends/win32/flavour.h"
+
+namespace weft::backend {
+namespace {
+
+// Not a thread_local: MinGW frees those before an exiting thread is done.
+constinit std::atomic<DWORD> current_slot = TLS_OUT_OF_INDEXES;
+constinit std::atomic<DWORD> exit_slot = FLS_OUT_OF_INDEXES;
+
+// ExitProcess has then killed the other threads, whatever locks they held, and
+// statics are gone. POSIX runs no teardown for the thread that exits, either.
+bool ProcessIsExiting() {
+  static constinit std::atomic<BOOLEAN(WINAPI*)()> ask = nullptr;
+  if (ask == nullptr) {
+    ask = win32::FindFunction<BOOLEAN WINAPI()>(L"ntdll.dll",
+                                                "RtlDllShutdownInProgress");
+  }
+  return ask != nullptr && ask.load()();
+}
+
+// The first news of an exit, ExitThread's included. It comes before the loader
+// lock is taken and while thread_locals are intact.
+void WINAPI OnFiberEnd(void* thread) {
+  // Deleting a fiber also gets here, on a thread that may live on.
+  if (thread != CurrentThread() || IsThreadAFiber() || ProcessIsExiting()) {
+    return;
+  }
+  static_cast<NativeThread*>(thread)->Finish();
+}
+
+// The last news, after the runtime has destroyed the thread_locals.
+void NTAPI OnLoaderEvent(void* /*module*/, DWORD event, void* /*reserved*/) {
+  if (event != DLL_THREAD_DETACH) return;
+  if (NativeThread* const thread = CurrentThread()) {
+    thread->Finish();
+    thread->Depart();
+  }
+}
+
+// Returns false if `slot` is still unset. Racing callers agree without waiting,
+// since one of them may hold the loader lock.
+template <typename Allocate, typename Free>
+bool AllocateOnce(std::atomic<DWORD>& slot, Allocate allocate, Free free) {
+  DWORD unset = TLS_OUT_OF_INDEXES;
+  if (slot != unset) return true;
+  const DWORD index = allocate();
+  if (index == unset) return false;
+  if (!slot.compare_exchange_strong(unset, index)) free(index);
+  return true;
+}
+
+DWORD AllocateExitSlot() {
+  // From here on Windows holds pointers into this module.
+  HMODULE module = nullptr;
+  GetModuleHandleExW(
+      GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS,
+      reinterpret_cast<LPCWSTR>(&exit_slot), &module);
+  ProcessIsExiting();  // Finds the function while that is safe.
+  return FlsAlloc(OnFiberEnd);
+}
+
+bool MakeCurrent(NativeThread* thread) {
+  if (!TlsSetValue(current_slot, thread)) return false;
+  // Should this fail, OnLoaderEvent does all the work.
+  FlsSetValue(exit_slot, thread);
+  return true;
+}
+
+}  // namespace
+
+// The loader calls these pointers in the order of their sections' names, and
+// the runtimes' own are in .CRT$XLB to .CRT$XLF.
+#ifdef _MSC_VER
+#ifdef _M_IX86
+#pragma comment(linker, "/INCLUDE:__tls_used")
+#pragma comment(linker, "/INCLUDE:_weft_loader_callback")
+#else
+#pragma comment(linker, "/INCLUDE:_tls_used")
+#pragma comment(linker, "/INCLUDE:weft_loader_callback")
+#endif
+#pragma section(".CRT$XLY", read)
+#define WEFT_LOADER_CALLBACK __declspec(allocate(".CRT$XLY"))
+#else
+#define WEFT_LOADER_CALLBACK __attribute__((section(".CRT$XLY"), used))
+#endif
+extern "C" WEFT_LOADER_CALLBACK const PIMAGE_TLS_CALLBACK weft_loader_callback =
+    OnLoaderEvent;
+
+absl::Status win32::WatchThreadExits() {
+  if (!AllocateOnce(current_slot, TlsAlloc, TlsFree)) {
+    return absl::ResourceExhaustedError("TlsAlloc: no slot is left");
+  }
+  if (!AllocateOnce(exit_slot, AllocateExitSlot, FlsFree)) {
+    return absl::ResourceExhaustedError("FlsAlloc: no slot is left");
+  }
+  return absl::OkStatus();
+}
+
+void win32::ThreadMain(NativeThread* thread) {
+  const bool is_watched = MakeCurrent(thread);
+  thread->Run();
+  thread->Finish();
+  if (!is_watched) thread->Depart();
+}
+
+absl::Status AdoptThread(NativeThread& thread) {
+  if (absl::Status status = win32::WatchThreadExits(); !status.ok()) {
+    return status;
+  }
+  if (!DuplicateHandle(GetCurrentProcess(), GetCurrentThread(),
+                       GetCurrentProcess(), &thread.handle, 0, FALSE,
+                       DUPLICATE_SAME_ACCESS)) {
+    return win32::ErrorToStatus(GetLastError(), "DuplicateHandle");
+  }
+  if (!MakeCurrent(&thread)) {
+    CloseHandle(thread.handle);
+    return absl::ResourceExhaustedError("TlsSetValue: out of memory");
+  }
+  thread.os_id = GetCurrentThreadId();
+  MEMORY_BASIC_INFORMATION stack = {};
+  VirtualQuery(&stack, &stack, sizeof(stack));
+  thread.stack_size = static_cast<char*>(stack.BaseAddress) + stack.RegionSize -
+                      static_cast<char*>(stack.AllocationBase);
+  return absl::OkStatus();
+}
+
+NativeThread* CurrentThread() {
+  // Relaxed: a thread with a value there has already seen the index.
+  const DWORD slot = current_slot.load(std::memory_order_relaxed);
+  if (slot == TLS_OUT_OF_INDEXES) return nullptr;
+  const DWORD error = GetLastError();  // TlsGetValue clears it.
+  void* const thread = TlsGetValue(slot);
+  SetLastError(error);
+  return static_cast<NativeThread*>(thread);
+}
+
+void ForgetCurrentThread() { TlsSetValue(current_slot, nullptr); }
+
+bool IsCurrentThread(const NativeThread& thread) {
+  // An id is not reused while a handle to its thread is open.
+  return thread.os_id == GetCurrentThreadId();
+}
+
+uint32_t GetLastOsError() { return GetLastError(); }
+
+void SetLastOsError(uint32_t error) { SetLastError(error); }
+
+// Windows has neither cancellation nor fork.
+bool SetCancellable(bool /*cancellable*/) { return false; }
+void ResumeForcedUnwind() {}
+void AtFork(void (* /*prepare*/)(), void (* /*parent*/)(),
+            void (* /*child*/)()) {}
+void RenewAfterFork(NativeThread& /*thread*/) {}
+
+}  // namespace weft::backend

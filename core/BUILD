@@ -1,0 +1,183 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load(":library.bzl", "weft_library")
+
+package(default_visibility = ["//visibility:public"])
+
+THREAD_SOURCES = [
+    "internal/exceptions.cc",
+    "internal/outcome.cc",
+    "internal/registry.cc",
+    "internal/settings.cc",
+    "internal/thread_life.cc",
+    "internal/thread_state.cc",
+    "internal/utf8.cc",
+    "thread.cc",
+    "thread_ref.cc",
+]
+
+# Threads alone. Every other target here builds on it, and it on none of them.
+weft_library(
+    name = "thread",
+    srcs = THREAD_SOURCES,
+    hdrs = [
+        "internal/annotate.h",
+        "internal/attachment.h",
+        "internal/binding.h",
+        "internal/countdown.h",
+        "internal/exceptions.h",
+        "internal/fork_safe.h",
+        "internal/launch.h",
+        "internal/outcome.h",
+        "internal/registry.h",
+        "internal/roster.h",
+        "internal/settings.h",
+        "internal/spawner.h",
+        "internal/spin.h",
+        "internal/standard.h",
+        "internal/thread_state.h",
+        "internal/utf8.h",
+        "options.h",
+        "registration.h",
+        "thread.h",
+        "thread_ref.h",
+    ],
+    deps = [
+        "//backends:backend",
+        "//backends:list",
+        "//backends:seam",
+        "@abseil-cpp//absl/base:config",
+        "@abseil-cpp//absl/base:core_headers",
+        "@abseil-cpp//absl/base:no_destructor",
+        "@abseil-cpp//absl/cleanup",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/log:absl_log",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:cord",
+        "@abseil-cpp//absl/time",
+    ],
+)
+
+# The same sources, with each seam call that can fail sent through the test
+# suite's fault injector. Linked first, it takes the place of :thread.
+cc_library(
+    name = "thread_with_faults",
+    testonly = True,
+    srcs = THREAD_SOURCES,
+    local_defines = ["%s=%sOrFail" % (call, call) for call in [
+        "AdoptThread",
+        "ApplyAffinity",
+        "ApplyName",
+        "ApplyPriority",
+        "ReadAffinity",
+        "ReadPriority",
+        "StartThread",
+    ]],
+    linkstatic = True,
+    deps = [":thread"],
+    alwayslink = True,
+)
+
+weft_library(
+    name = "thread_local",
+    srcs = ["internal/local_key.cc"],
+    hdrs = [
+        "internal/local_key.h",
+        "thread_local.h",
+    ],
+    deps = [
+        ":thread",
+        "@abseil-cpp//absl/functional:any_invocable",
+    ],
+)
+
+weft_library(
+    name = "thread_hook",
+    srcs = ["thread_hook.cc"],
+    hdrs = ["thread_hook.h"],
+    deps = [":thread"],
+)
+
+weft_library(
+    name = "main_scope",
+    srcs = ["main_scope.cc"],
+    hdrs = ["main_scope.h"],
+    deps = [":thread"],
+)
+
+weft_library(
+    name = "thread_group",
+    srcs = ["thread_group.cc"],
+    hdrs = [
+        "internal/group_member.h",
+        "thread_group.h",
+    ],
+    deps = [
+        ":thread",
+        "@abseil-cpp//absl/debugging:leak_check",
+        "@abseil-cpp//absl/synchronization",
+    ],
+)
+
+weft_library(
+    name = "compat",
+    srcs = ["compat.cc"],
+    hdrs = [
+        "compat.h",
+        "internal/compat_state.h",
+    ],
+    deps = [":thread"],
+)
+
+weft_library(
+    name = "context",
+    srcs = [
+        "internal/context_map.cc",
+        "internal/thread_context.cc",
+    ],
+    hdrs = [
+        "context.h",
+        "internal/context_map.h",
+        "internal/thread_context.h",
+    ],
+    deps = [":thread"],
+)
+
+weft_library(
+    name = "culture",
+    srcs = ["culture.cc"],
+    hdrs = ["culture.h"],
+    deps = [":context"],
+)
+
+weft_library(
+    name = "synchronization_context",
+    srcs = [
+        "run_loop.cc",
+        "synchronization_context.cc",
+    ],
+    hdrs = ["synchronization_context.h"],
+    deps = [
+        ":context",
+        "@abseil-cpp//absl/debugging:leak_check",
+        "@abseil-cpp//absl/functional:any_invocable",
+        "@abseil-cpp//absl/synchronization",
+    ],
+)
+
+weft_library(
+    name = "thread_pool",
+    srcs = ["thread_pool.cc"] + glob(["pool/*.cc"]),
+    hdrs = [
+        "future.h",
+        "thread_pool.h",
+    ] + glob(["pool/*.h"]),
+    deps = [
+        ":context",
+        "@abseil-cpp//absl/base:prefetch",
+        "@abseil-cpp//absl/debugging:leak_check",
+        "@abseil-cpp//absl/functional:any_invocable",
+        "@abseil-cpp//absl/synchronization",
+    ],
+)

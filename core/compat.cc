@@ -1,0 +1,104 @@
+#include "weft/compat.h"
+
+#include <cstring>
+#include <source_location>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <thread>
+#include <type_traits>
+#include <utility>
+
+#include "absl/base/config.h"
+#include "absl/log/absl_log.h"
+#include "absl/status/status.h"
+#include "weft/backend.h"
+#include "weft/internal/compat_state.h"
+#include "weft/internal/launch.h"
+#include "weft/internal/thread_state.h"
+#include "weft/internal/utf8.h"
+#include "weft/options.h"
+
+namespace weft {
+namespace {
+
+[[noreturn]] void Throw(std::errc code, const absl::Status& status) {
+  const std::system_error error(std::make_error_code(code),
+                                std::string(status.message()));
+#ifdef ABSL_HAVE_EXCEPTIONS
+  throw std::system_error(error);
+#else
+  ABSL_LOG(FATAL) << error.what();
+#endif
+}
+
+// Where the standard library is built on the handles that the backend uses, an
+// id is such a handle. Elsewhere only the thread itself can tell its id.
+constexpr bool kIdIsHandle =
+    std::is_same_v<std::thread::native_handle_type, backend::NativeHandle> &&
+    sizeof(std::thread::id) == sizeof(backend::NativeHandle) &&
+    !std::is_same_v<backend::NativeHandle, void*>;
+
+}  // namespace
+
+namespace internal {
+
+NameHint::NameHint(std::string_view text) {
+  text = text.substr(0, text.find('\0'));
+  name = text.substr(0, ValidUtf8Bytes(text));
+}
+
+void CompatState::OnEntry() {
+  if (kIdIsHandle) return;
+  id_ = std::this_thread::get_id();
+  has_id_ = true;
+  has_id_.notify_all();
+}
+
+std::thread::id CompatState::StandardId() {
+  if (!kIdIsHandle) {
+    has_id_.wait(false);
+    return id_;
+  }
+  std::thread::id id;
+  std::memcpy(static_cast<void*>(&id), &handle, sizeof(id));
+  return id;
+}
+
+StatePtr<CompatState> LaunchOrThrow(CompatState* state, Options& options,
+                                    std::stop_source source) {
+  StatePtr<CompatState> owned(state);
+  if (state != nullptr) state->set_stop_source(std::move(source));
+  options.flow_context = false;
+  const absl::Status status = Launch(state, options, std::source_location());
+  if (status.ok()) return owned;
+  Throw(absl::IsInvalidArgument(status)
+            ? std::errc::invalid_argument
+            : std::errc::resource_unavailable_try_again,
+        status);
+}
+
+}  // namespace internal
+
+void compat::thread::join() {
+  if (!joinable()) {
+    Throw(std::errc::invalid_argument, internal::NotJoinableError("join"));
+  }
+  if (const absl::Status status = state_->CheckJoinable(); !status.ok()) {
+    Throw(state_->IsCaller() ? std::errc::resource_deadlock_would_occur
+                             : std::errc::no_such_process,
+          status);
+  }
+  state_->Collect().IgnoreError();
+  state_ = nullptr;
+}
+
+void compat::thread::detach() {
+  if (!joinable()) {
+    Throw(std::errc::invalid_argument, internal::NotJoinableError("detach"));
+  }
+  std::exchange(state_, nullptr)->Abandon();
+}
+
+}  // namespace weft

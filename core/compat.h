@@ -1,0 +1,143 @@
+// std::thread, std::jthread and std::this_thread as C++20 defines them, on
+// weft's threads. A program moves over by changing the namespace:
+//
+//   weft::compat::jthread worker(Serve, port);
+//
+// These threads get weft's speed, default stack and hooks, and ListThreads
+// shows them. Like the originals they carry no context. Errors are
+// std::system_error or, where exceptions are off, an abort with its message.
+//
+// As in WG21 P2019, hints may come before the callable:
+//
+//   using weft::compat::thread;
+//   thread worker(thread::name_hint("io"), thread::stack_size_hint(1 << 20),
+//   f);
+
+#ifndef WEFT_CORE_COMPAT_H_
+#define WEFT_CORE_COMPAT_H_
+
+#include "weft/internal/standard.h"
+#ifdef WEFT_HAS_CXX20
+
+#include <exception>
+#include <stop_token>
+#include <thread>
+#include <type_traits>
+#include <utility>
+
+#include "weft/backend.h"
+#include "weft/internal/compat_state.h"
+
+namespace weft::compat {
+
+class thread {
+ public:
+  // The standard's own, so ids from moved and unmoved code compare.
+  using id = std::thread::id;
+  using native_handle_type = backend::NativeHandle;
+  using name_hint = internal::NameHint;
+  using stack_size_hint = internal::StackSizeHint;
+
+  thread() noexcept = default;
+  template <typename F, typename... Args>
+    requires(!std::is_same_v<std::remove_cvref_t<F>, thread>)
+  explicit thread(F&& f, Args&&... args)
+      : state_(internal::StartCompat</*kOffersToken=*/false>(
+            {}, std::stop_source(std::nostopstate), std::forward<F>(f),
+            std::forward<Args>(args)...)) {}
+  ~thread() {
+    if (joinable()) std::terminate();
+  }
+
+  thread(thread&&) noexcept = default;
+  thread& operator=(thread&& other) noexcept {
+    if (joinable()) std::terminate();
+    swap(other);
+    return *this;
+  }
+
+  void swap(thread& other) noexcept { state_.swap(other.state_); }
+  bool joinable() const noexcept { return state_ != nullptr; }
+  void join();
+  void detach();
+  id get_id() const noexcept {
+    return joinable() ? state_->StandardId() : id();
+  }
+  native_handle_type native_handle() {
+    return joinable() ? state_->handle : native_handle_type();
+  }
+
+  static unsigned hardware_concurrency() noexcept {
+    return std::thread::hardware_concurrency();
+  }
+
+ private:
+  friend class jthread;
+
+  internal::StatePtr<internal::CompatState> state_;
+};
+
+inline void swap(thread& a, thread& b) noexcept { a.swap(b); }
+
+class jthread {
+ public:
+  using id = thread::id;
+  using native_handle_type = thread::native_handle_type;
+  using name_hint = thread::name_hint;
+  using stack_size_hint = thread::stack_size_hint;
+
+  jthread() noexcept : source_(std::nostopstate) {}
+  template <typename F, typename... Args>
+    requires(!std::is_same_v<std::remove_cvref_t<F>, jthread>)
+  explicit jthread(F&& f, Args&&... args) {
+    thread_.state_ = internal::StartCompat</*kOffersToken=*/true>(
+        {}, source_, std::forward<F>(f), std::forward<Args>(args)...);
+  }
+  ~jthread() {
+    if (!joinable()) return;
+    request_stop();
+    join();
+  }
+
+  jthread(jthread&&) noexcept = default;
+  jthread& operator=(jthread&& other) noexcept {
+    jthread(std::move(other)).swap(*this);
+    return *this;
+  }
+
+  void swap(jthread& other) noexcept {
+    source_.swap(other.source_);
+    thread_.swap(other.thread_);
+  }
+  friend void swap(jthread& a, jthread& b) noexcept { a.swap(b); }
+
+  [[nodiscard]] bool joinable() const noexcept { return thread_.joinable(); }
+  void join() { thread_.join(); }
+  void detach() { thread_.detach(); }
+  [[nodiscard]] id get_id() const noexcept { return thread_.get_id(); }
+  [[nodiscard]] native_handle_type native_handle() {
+    return thread_.native_handle();
+  }
+
+  [[nodiscard]] std::stop_source get_stop_source() noexcept { return source_; }
+  [[nodiscard]] std::stop_token get_stop_token() const noexcept {
+    return source_.get_token();
+  }
+  bool request_stop() noexcept { return source_.request_stop(); }
+
+  [[nodiscard]] static unsigned hardware_concurrency() noexcept {
+    return thread::hardware_concurrency();
+  }
+
+ private:
+  std::stop_source source_;
+  thread thread_;
+};
+
+// The standard's work on any thread.
+namespace this_thread = std::this_thread;
+
+}  // namespace weft::compat
+
+#endif  // WEFT_HAS_CXX20
+#endif  // WEFT_CORE_COMPAT_H_

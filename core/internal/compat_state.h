@@ -1,0 +1,75 @@
+// How weft::compat starts a thread.
+
+#ifndef WEFT_CORE_INTERNAL_COMPAT_STATE_H_
+#define WEFT_CORE_INTERNAL_COMPAT_STATE_H_
+
+#include <atomic>
+#include <cstddef>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <type_traits>
+#include <utility>
+
+#include "weft/internal/binding.h"
+#include "weft/internal/outcome.h"
+#include "weft/internal/thread_state.h"
+#include "weft/options.h"
+
+namespace weft::internal {
+
+// A hint never fails a start: a name is cut where it stops being valid text.
+struct NameHint {
+  explicit NameHint(std::string_view text);
+  explicit NameHint(std::u8string_view text)
+      : NameHint(std::string(text.begin(), text.end())) {}
+  std::string name;
+};
+
+struct StackSizeHint {
+  constexpr explicit StackSizeHint(size_t bytes) noexcept : size(bytes) {}
+  size_t size;
+};
+
+class CompatState : public ThreadState {
+ public:
+  static NoOutcome outcome() { return {}; }
+
+  std::thread::id StandardId();
+
+ private:
+  void OnEntry() final;
+  bool has_result() const final { return true; }
+
+  std::atomic<bool> has_id_ = false;
+  std::thread::id id_;
+};
+
+// Takes over `state`, which is null if there was no memory, and starts it.
+StatePtr<CompatState> LaunchOrThrow(CompatState* state, Options& options,
+                                    std::stop_source source);
+
+template <bool kOffersToken, typename First, typename... Rest>
+StatePtr<CompatState> StartCompat(Options options, std::stop_source source,
+                                  First&& first, Rest&&... rest) {
+  constexpr bool kIsName = std::is_same_v<std::decay_t<First>, NameHint>;
+  if constexpr (kIsName || std::is_same_v<std::decay_t<First>, StackSizeHint>) {
+    if constexpr (kIsName) {
+      options.name = std::forward<First>(first).name;
+    } else {
+      options.stack_size = first.size;
+    }
+    return StartCompat<kOffersToken>(std::move(options), std::move(source),
+                                     std::forward<Rest>(rest)...);
+  } else {
+    return LaunchOrThrow(
+        New<CompatState, kOffersToken>(std::forward<First>(first),
+                                       std::forward<Rest>(rest)...),
+        options, std::move(source));
+  }
+}
+
+}  // namespace weft::internal
+
+#endif  // WEFT_CORE_INTERNAL_COMPAT_STATE_H_

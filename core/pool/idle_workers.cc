@@ -1,0 +1,95 @@
+#include "weft/pool/idle_workers.h"
+
+#include <cstdint>
+
+#include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
+#include "weft/backend.h"
+#include "weft/internal/countdown.h"
+#include "weft/internal/spin.h"
+
+namespace weft::internal {
+
+bool IdleWorkers::AwaitWork(bool expects_more) {
+  const uint64_t counts = counts_ += kSearching;
+  // Pairs with AwaitIdle, which counts itself and then reads the counts.
+  if (NoneIsBusy(counts) && idle_waiters_ > 0) {
+    const absl::MutexLock lock(&mutex_);
+    became_idle_.SignalAll();
+  }
+  // One spinner is enough to catch the next task, and it calls for help.
+  const bool spins = counts % kAsleep == 1;
+  if (spins && expects_more) Linger();
+  const bool has_found = spins && SpinUntil([this] { return has_work_(); });
+  if (!has_found && !Sleep()) return false;
+  counts_ -= kSearching;
+  return true;
+}
+
+bool IdleWorkers::Sleep() {
+  const backend::NoCancellation no_cancellation;
+  const absl::MutexLock lock(&mutex_);
+  counts_ += kAsleep - kSearching;
+  if (has_work_()) {
+    counts_ -= kAsleep - kSearching;
+    return true;
+  }
+  EndIfIdle();
+  while (wake_ups_ == 0 && !has_ended_) woken_.Wait(&mutex_);
+  if (has_ended_) return false;
+  --wake_ups_;
+  return true;
+}
+
+void IdleWorkers::Wake() {
+  {
+    const absl::MutexLock lock(&mutex_);
+    if (!NeedsWaking(counts_)) return;
+    counts_ -= kAsleep - kSearching;
+    ++wake_ups_;
+  }
+  woken_.Signal();
+}
+
+// A task leaves its queue only with a busy worker, which stays busy until its
+// own queue is empty. So the order of these two reads matters.
+bool IdleWorkers::IsIdle() const { return !has_work_() && NoneIsBusy(counts_); }
+
+bool IdleWorkers::AwaitIdle(absl::Duration timeout) {
+  if (timeout <= absl::ZeroDuration()) return IsIdle();
+  const Countdown countdown(timeout);
+  // The first test keeps us off the queues' cache lines while they are in use.
+  if (SpinUntil([this] { return NoneIsBusy(counts_) && IsIdle(); }))
+    return true;
+
+  const backend::NoCancellation no_cancellation;
+  const absl::MutexLock lock(&mutex_);
+  ++idle_waiters_;
+  bool is_idle = IsIdle();
+  while (!is_idle && countdown.left() > absl::ZeroDuration()) {
+    became_idle_.WaitWithTimeout(&mutex_, countdown.left());
+    is_idle = IsIdle();
+  }
+  --idle_waiters_;
+  return is_idle;
+}
+
+void IdleWorkers::Close() {
+  const absl::MutexLock lock(&mutex_);
+  is_closing_ = true;
+  EndIfIdle();
+}
+
+void IdleWorkers::Cancel() {
+  const absl::MutexLock lock(&mutex_);
+  has_ended_ = true;
+  woken_.SignalAll();
+}
+
+void IdleWorkers::EndIfIdle() {
+  if (!is_closing_ || !IsIdle()) return;
+  has_ended_ = true;
+  woken_.SignalAll();
+}
+
+}  // namespace weft::internal

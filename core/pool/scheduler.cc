@@ -1,0 +1,156 @@
+#include "weft/pool/scheduler.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "weft/internal/registry.h"
+#include "weft/internal/thread_context.h"
+#include "weft/pool/task.h"
+
+namespace weft::internal {
+namespace {
+
+// Tasks that keep submitting tasks must starve neither those from outside nor
+// their own elders. The second is rarer, as it breaks the depth-first order.
+constexpr unsigned kOutsideEvery = 64;
+constexpr unsigned kOldestEvery = 1021;
+
+absl::Status StoppedError() {
+  return absl::FailedPreconditionError("weft: the pool has been stopped");
+}
+
+bool IsHusk(Task* task) {
+  return task->future() != nullptr && task->future()->is_claimed();
+}
+
+}  // namespace
+
+Scheduler::Scheduler(int workers, size_t max_queued)
+    : generation_(Registry::generation()),
+      seats_(workers),
+      idle_(workers, [this] { return HasWork(); }) {
+  for (size_t i = 0; i < seats_.size(); ++i) seats_[i].index = i;
+  if (max_queued > 0) limit_.emplace(max_queued);
+}
+
+bool Scheduler::is_lost() const {
+  return generation_ != Registry::generation();
+}
+
+size_t Scheduler::queued() const {
+  if (limit_) return limit_->count();
+  size_t count = ready_.size();
+  count += inbox_.size();
+  for (const Seat& seat : seats_) count += seat.own.size();
+  return std::max<ptrdiff_t>(static_cast<ptrdiff_t>(count) - husks_, 0);
+}
+
+bool Scheduler::HasWork() const {
+  return inbox_.size() > 0 || ready_.size() > 0 ||
+         std::ranges::any_of(
+             seats_, [](const Seat& seat) { return seat.own.size() > 0; });
+}
+
+absl::Status Scheduler::Add(Task& task, Seat* seat, absl::Time deadline) {
+  if (is_lost()) {
+    return absl::FailedPreconditionError("weft: the pool was lost in fork");
+  }
+  if (stop_source_.stop_requested()) return StoppedError();
+  task.context = ThreadContext::Capture();
+  if (FutureTask* const future = task.future()) {
+    future->scheduler = this;
+    future->generation = generation_;
+  }
+  if (limit_ && seat != nullptr) {
+    limit_->Exceed();
+  } else if (limit_) {
+    const bool has_room = limit_->Acquire(deadline, stop_source_);
+    if (stop_source_.stop_requested()) {
+      if (has_room) limit_->Release();
+      return StoppedError();
+    }
+    if (!has_room) {
+      return absl::ResourceExhaustedError(
+          "weft: the pool's queue was still full at the deadline");
+    }
+  }
+  if (!(seat != nullptr ? seat->own : inbox_).Push(&task)) {
+    if (limit_) limit_->Release();
+    return absl::ResourceExhaustedError("weft: no memory to queue a task");
+  }
+  idle_.WakeIfNoneSearches();
+  return absl::OkStatus();
+}
+
+Task* Scheduler::Pop(Seat& seat) {
+  Task* task = nullptr;
+  ++seat.turns;
+  if (seat.turns % kOutsideEvery == 0) {
+    task = ready_.PopOldestThen(inbox_, seat.last_batch);
+  } else if (seat.turns % kOldestEvery == 0) {
+    task = seat.own.PopOldest();
+  }
+  if (task == nullptr) task = seat.own.PopNewest();
+  if (task == nullptr) task = ready_.PopOldestThen(inbox_, seat.last_batch);
+  for (size_t i = 1; task == nullptr && i < seats_.size(); ++i) {
+    task = seats_[(seat.index + i) % seats_.size()].own.PopOldest();
+  }
+  return task;
+}
+
+Task* Scheduler::TryNext(Seat& seat) {
+  while (Task* const task = Pop(seat)) {
+    if (task->future() == nullptr || task->future()->Claim()) {
+      if (limit_) limit_->Release();
+      return task;
+    }
+    DropHusk(*task);
+  }
+  return nullptr;
+}
+
+Task* Scheduler::Next(Seat& seat) {
+  while (idle_.AwaitWork(std::exchange(seat.last_batch, 0) > 1)) {
+    if (Task* const task = TryNext(seat)) {
+      if (HasWork()) idle_.WakeIfNoneSearches();
+      return task;
+    }
+  }
+  return nullptr;
+}
+
+bool Scheduler::Snatch(FutureTask& task, Seat& seat) {
+  if (task.is_claimed()) return false;
+  // Usually it is the task that the caller submitted last.
+  if (seat.own.PopNewestIf([&task](Task* newest) { return newest == &task; })) {
+    task.Claim();
+  } else {
+    // It stays in its queue as a husk, so the runner needs a hold of its own.
+    if (!task.Claim()) return false;
+    task.Retain();
+    ++husks_;
+    while (Task* const husk = seat.own.PopOldestIf(IsHusk)) DropHusk(*husk);
+  }
+  while (husks_ > 0) {
+    Task* const husk = seat.own.PopNewestIf(IsHusk);
+    if (husk == nullptr) break;
+    DropHusk(*husk);
+  }
+  if (limit_) limit_->Release();
+  return true;
+}
+
+void Scheduler::DropHusk(Task& husk) {
+  --husks_;
+  husk.future()->Release();
+}
+
+void Scheduler::RequestStop() {
+  stop_source_.request_stop();
+  if (limit_) limit_->WakeAll();
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,146 @@
+#include "weft/pool/worker.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <exception>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "weft/internal/context_map.h"
+#include "weft/internal/exceptions.h"
+#include "weft/internal/outcome.h"
+#include "weft/internal/settings.h"
+#include "weft/internal/thread_context.h"
+#include "weft/internal/thread_state.h"
+#include "weft/pool/task.h"
+
+namespace weft::internal {
+namespace {
+
+constexpr size_t kMaxSpent = 256;
+
+void Retire(Task& task) {
+  if (FutureTask* const future = task.future()) {
+    future->Complete();
+    future->Release();
+  } else {
+    delete &task;
+  }
+}
+
+}  // namespace
+
+void Worker::Begin() {
+  thread_ = ThreadState::Current();
+  context_ = &ThreadContext::Current();
+  original_synchronization_context_ = context_->bound().synchronization_context;
+  thread_->WithSettings([](Settings& settings) { settings.MakeUndoable(); });
+  spent_.reserve(kMaxSpent);
+  PoolThread* const pool_thread = ThreadState::Attach<PoolThread>();
+  if (pool_thread == nullptr) ThrowBadAlloc();
+  pool_thread->worker = this;
+}
+
+void Worker::Work() {
+  for (;;) {
+    Task* task = scheduler_.TryNext(seat_);
+    if (task == nullptr && !spent_.empty()) {
+      spent_.clear();  // A value's destructor may add a task.
+      continue;
+    }
+    if (task == nullptr) task = scheduler_.Next(seat_);
+    if (task == nullptr) break;
+    if (!spent_.empty() &&
+        (spent_.back() != task->context.values || task->future() != nullptr ||
+         spent_.size() == kMaxSpent)) {
+      spent_.clear();
+    }
+    Reset(/*is_nested=*/false);  // Another thread may have changed us.
+    Run(*task);
+  }
+  has_returned_ = true;
+}
+
+void Worker::Run(Task& task) {
+  const bool is_nested = !running_.empty();
+  running_.push_back(&task);
+  context_->Push(std::move(task.context));
+  Invoke(task);
+  task.DestroyCall();
+  if (ContextMap values = context_->Pop();
+      values != nullptr && !is_nested && task.future() == nullptr) {
+    spent_.push_back(std::move(values));
+  }
+  Reset(is_nested);
+  running_.pop_back();
+  Retire(task);
+}
+
+void Worker::Invoke(Task& task) const {
+  FutureTask* const future = catches_ ? task.future() : nullptr;
+  if (future != nullptr) {
+    future->exception = Catch([&task] { task.Invoke(); });
+  } else {
+    task.Invoke();
+  }
+}
+
+void Worker::Reset(bool is_nested) {
+  if (thread_->settings_are_changed()) {
+    thread_->WithSettings(
+        [&](Settings& settings) { settings.Undo(is_nested); });
+  }
+  const ThreadBound& bound = context_->bound();
+  if (bound.synchronization_context != original_synchronization_context_ ||
+      !bound.locales.empty()) {
+    context_->ExchangeBound({original_synchronization_context_, {}});
+  }
+}
+
+bool Worker::RunInline(FutureTask& task) {
+  if (!scheduler_.Snatch(task, seat_)) {
+    return std::ranges::find(running_, &task) == running_.end();
+  }
+  const ThreadBound& bound = context_->bound();
+  if (!thread_->settings_are_changed() && bound.locales.empty() &&
+      bound.synchronization_context == original_synchronization_context_) {
+    Run(task);
+    return true;
+  }
+  // The waiter's changes are put aside meanwhile. Not its being foreground,
+  // though, or the process could end under it.
+  Changes redo = thread_->WithSettings([](Settings& settings) {
+    Changes undone = settings.Undo(/*keep_foreground=*/true);
+    undone.foreground = settings.foreground();
+    return undone;
+  });
+  ThreadBound waiters =
+      context_->ExchangeBound({original_synchronization_context_, {}});
+  Run(task);
+  context_->ExchangeBound(std::move(waiters));
+  thread_->WithSettings([&](Settings& settings) {
+    settings.Change(std::move(redo)).IgnoreError();
+  });
+  return true;
+}
+
+bool Worker::End() {
+  if (!has_returned_) {
+    Reset(/*is_nested=*/false);  // The replacement inherits from this thread.
+    while (!running_.empty()) {
+      Task& task = *running_.back();
+      running_.pop_back();
+      task.DestroyCall();
+      if (task.future() == nullptr) {
+        LogUncollected("a pool's task",
+                       absl::AbortedError("it ended without returning"));
+      }
+      Retire(task);
+    }
+    spent_.clear();
+  }
+  ThreadState::Attached<PoolThread>()->worker = nullptr;
+  return !has_returned_;
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,78 @@
+// Running tasks, each on a clean thread.
+
+#ifndef WEFT_CORE_POOL_WORKER_H_
+#define WEFT_CORE_POOL_WORKER_H_
+
+#include <vector>
+
+#include "weft/internal/attachment.h"
+#include "weft/internal/context_map.h"
+#include "weft/internal/thread_context.h"
+#include "weft/internal/thread_state.h"
+#include "weft/pool/block_cache.h"
+#include "weft/pool/scheduler.h"
+#include "weft/pool/task.h"
+
+namespace weft::internal {
+
+class Worker;
+
+// On each thread that makes or runs tasks.
+struct PoolThread final : Attachment {
+  static constexpr Layer kLayer = kPoolLayer;
+  void Leave() override {}
+
+  BlockCache blocks;
+  Worker* worker = nullptr;
+};
+
+// Lives as long as its thread, which alone uses it.
+class Worker {
+ public:
+  Worker(Scheduler& scheduler, int index, bool catches)
+      : scheduler_(scheduler),
+        seat_(scheduler.seat(index)),
+        catches_(catches) {}
+
+  static Worker* Current() {
+    const PoolThread* const thread = ThreadState::Attached<PoolThread>();
+    return thread != nullptr ? thread->worker : nullptr;
+  }
+
+  Scheduler& scheduler() const { return scheduler_; }
+  Seat& seat() const { return seat_; }
+
+  // Makes the caller this worker, and its present state the original one.
+  void Begin();
+  // Runs tasks until the pool has closed.
+  void Work();
+  // Returns true if Work was cut short by the OS's exit call, in which case it
+  // fails the tasks that were running.
+  bool End();
+
+  // Runs `task` now unless it has started. Returns false if that was on this
+  // very thread, so that it cannot be waited for.
+  bool RunInline(FutureTask& task);
+
+ private:
+  void Run(Task& task);
+  void Invoke(Task& task) const;
+  void Reset(bool is_nested);
+
+  Scheduler& scheduler_;
+  Seat& seat_;
+  const bool catches_;
+  ThreadState* thread_ = nullptr;
+  ThreadContext* context_ = nullptr;
+  SynchronizationContext* original_synchronization_context_ = nullptr;
+  bool has_returned_ = false;
+  // Outermost first. Not on the stack, which the OS's exit call may abandon.
+  std::vector<Task*> running_;
+  // Copies of the one context that the latest tasks ran in. Their producer is
+  // changing its count too, so they are released together, not one by one.
+  std::vector<ContextMap> spent_;
+};
+
+}  // namespace weft::internal
+
+#endif  // WEFT_CORE_POOL_WORKER_H_

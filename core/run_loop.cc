@@ -1,0 +1,200 @@
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/cleanup/cleanup.h"
+#include "absl/debugging/leak_check.h"
+#include "absl/functional/any_invocable.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "weft/backend.h"
+#include "weft/internal/registry.h"
+#include "weft/internal/spin.h"
+#include "weft/internal/thread_context.h"
+#include "weft/internal/thread_state.h"
+#include "weft/options.h"
+#include "weft/synchronization_context.h"
+#include "weft/thread.h"
+
+namespace weft {
+
+using internal::ThreadContext;
+using internal::ThreadState;
+
+class RunLoop::Core {
+ public:
+  explicit Core(RunLoop& loop) : loop_(&loop) {}
+
+  bool is_lost() const {
+    return generation_ != internal::Registry::generation();
+  }
+
+  bool BelongsToCaller() const {
+    const ThreadState* const caller = ThreadState::Current();
+    return caller != nullptr && caller->id() == owner_;
+  }
+
+  absl::Status Post(absl::AnyInvocable<void() &&> work) {
+    if (!work) return absl::InvalidArgumentError("weft: Post: empty work");
+    if (is_lost()) return LostError();
+    Item item = {std::move(work), ThreadContext::Capture()};
+    const absl::MutexLock lock(&mutex_);
+    if (is_stopped_) {
+      return absl::FailedPreconditionError("weft: Post: the loop has stopped");
+    }
+    posted_.push_back(std::move(item));
+    if (posted_.size() == 1) Announce();
+    return absl::OkStatus();
+  }
+
+  void Stop() {
+    const absl::MutexLock lock(&mutex_);
+    is_stopped_ = true;
+    Announce();
+  }
+
+  // Makes the caller the loop's thread, and counts a Run that must follow.
+  absl::Status Claim() {
+    if (is_lost()) return LostError();
+    const uint64_t caller = ThreadState::CurrentOrDie().id();
+    const absl::MutexLock lock(&mutex_);
+    if (owner_ != 0 && owner_ != caller) {
+      return absl::FailedPreconditionError(
+          "weft: RunLoop: it belongs to another thread");
+    }
+    owner_ = caller;
+    ++runs_;
+    return absl::OkStatus();
+  }
+
+  // Once no other thread is running the loop, claims it whoever had it.
+  void TakeOver() {
+    if (!BelongsToCaller()) {
+      const backend::NoCancellation no_cancellation;
+      const absl::MutexLock lock(&mutex_);
+      while (runs_ > 0) changed_.Wait(&mutex_);
+      owner_ = 0;
+    }
+    Claim().IgnoreError();
+  }
+
+  void Run(bool waits) {
+    const absl::Cleanup end_run = [this] {
+      const absl::MutexLock lock(&mutex_);
+      --runs_;
+      changed_.SignalAll();
+    };
+    ThreadContext& thread = ThreadContext::Current();
+    const absl::Cleanup restore = [previous = SetCurrent(loop_)] {
+      SetCurrent(previous);
+    };
+    // Work may run the loop again, so the position is a member.
+    while (next_ < batch_.size() || Refill(waits)) {
+      thread.Push(std::move(batch_[next_].context));
+      const absl::Cleanup pop = [&thread] { thread.Pop(); };
+      std::exchange(batch_[next_++].work, nullptr)();
+    }
+  }
+
+ private:
+  struct Item {
+    absl::AnyInvocable<void() &&> work;
+    internal::Snapshot context;
+  };
+
+  static absl::Status LostError() {
+    return absl::FailedPreconditionError("weft: RunLoop: lost in fork");
+  }
+
+  void Announce() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    has_news_.store(true, std::memory_order_relaxed);
+    changed_.SignalAll();
+  }
+
+  // Takes all that has been posted, so that the lock is met once per batch.
+  bool Refill(bool waits) {
+    const bool is_streaming = batch_.size() > 1;
+    batch_.clear();
+    next_ = 0;
+    if (waits) {
+      if (is_streaming) internal::Linger();
+      internal::SpinUntil(
+          [this] { return has_news_.load(std::memory_order_relaxed); });
+    }
+    const backend::NoCancellation no_cancellation;
+    const absl::MutexLock lock(&mutex_);
+    while (waits && posted_.empty() && !is_stopped_) changed_.Wait(&mutex_);
+    batch_.swap(posted_);
+    has_news_.store(is_stopped_, std::memory_order_relaxed);
+    return !batch_.empty();
+  }
+
+  RunLoop* const loop_;
+  const unsigned generation_ = internal::Registry::generation();
+  std::atomic<uint64_t> owner_ = 0;  // A thread's id; written under the lock.
+
+  alignas(64) absl::Mutex mutex_;
+  absl::CondVar changed_;
+  std::vector<Item> posted_ ABSL_GUARDED_BY(mutex_);
+  bool is_stopped_ ABSL_GUARDED_BY(mutex_) = false;
+  int runs_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::atomic<bool> has_news_ = false;  // A hint; the lock orders the data.
+
+  // The loop's thread's alone.
+  alignas(64) std::vector<Item> batch_;
+  size_t next_ = 0;
+};
+
+RunLoop::RunLoop() : core_(std::make_shared<Core>(*this)) {}
+
+RunLoop::~RunLoop() {
+  if (core_->is_lost()) {
+    absl::IgnoreLeak(new auto(std::move(core_)));  // Its lock may be frozen.
+    return;
+  }
+  core_->Stop();
+  core_->TakeOver();
+  core_->Run(/*waits=*/false);
+  if (Current() == this) SetCurrent(nullptr);
+}
+
+absl::Status RunLoop::Post(absl::AnyInvocable<void() &&> work) {
+  return core_->Post(std::move(work));
+}
+
+absl::Status RunLoop::Run() { return Drive(/*waits=*/true); }
+
+absl::Status RunLoop::RunUntilIdle() { return Drive(/*waits=*/false); }
+
+absl::Status RunLoop::Drive(bool waits) {
+  const std::shared_ptr<Core> core = core_;
+  absl::Status status = core->Claim();
+  if (status.ok()) core->Run(waits);
+  return status;
+}
+
+absl::Status RunLoop::Start(Options options) {
+  options.flow_context = false;
+  options.on_exception = OnException::kTerminate;
+  options.on_start = [this, first = std::move(options.on_start)] {
+    const absl::Status status = first ? first() : absl::OkStatus();
+    return status.ok() ? core_->Claim() : status;
+  };
+  absl::StatusOr<Thread<>> thread =
+      Spawn(std::move(options), [core = core_] { core->Run(/*waits=*/true); });
+  if (thread.ok()) thread_ = *std::move(thread);
+  return thread.status();
+}
+
+void RunLoop::Stop() {
+  if (!core_->is_lost()) core_->Stop();
+}
+
+bool RunLoop::RunsOnCaller() const { return core_->BelongsToCaller(); }
+
+}  // namespace weft

@@ -1,0 +1,260 @@
+#include "weft/thread_group.h"
+
+#include <atomic>
+#include <exception>
+#include <memory>
+#include <source_location>
+#include <stop_token>
+#include <utility>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/cleanup/cleanup.h"
+#include "absl/debugging/leak_check.h"
+#include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
+#include "weft/backend.h"
+#include "weft/internal/countdown.h"
+#include "weft/internal/exceptions.h"
+#include "weft/internal/group_member.h"
+#include "weft/internal/launch.h"
+#include "weft/internal/list.h"
+#include "weft/internal/outcome.h"
+#include "weft/internal/registry.h"
+#include "weft/internal/spin.h"
+#include "weft/internal/thread_state.h"
+#include "weft/options.h"
+
+namespace weft {
+namespace internal {
+
+// Owns each member from before its start until it has exited.
+class GroupCore : public std::enable_shared_from_this<GroupCore> {
+ public:
+  struct Failure {
+    bool ok() const { return status.ok() && !exception; }
+    absl::Status status;
+    std::exception_ptr exception;
+  };
+
+  ~GroupCore() {
+    TerminateWith(first_.exception);
+    LogUncollected("a ThreadGroup", first_.status);
+  }
+
+  bool is_lost() const { return generation_ != Registry::generation(); }
+
+  absl::Status Start(GroupMember& member, Options& options,
+                     std::source_location where) {
+    // Before the start, so that the stacks of the ended are there to be reused.
+    for (int i = 0; i < 2 && done_count_ > 0; ++i) {
+      ReapOne(absl::ZeroDuration());
+    }
+    if (member.takes_token()) member.set_stop_source(std::stop_source());
+    member.group_ = shared_from_this();
+    std::stop_token token;
+    {
+      const absl::MutexLock lock(&mutex_);
+      token = stop_source_.get_token();
+      running_.PushBack(static_cast<GroupMember*>(member.Share().release()));
+      ++size_;
+    }
+    absl::Cleanup on_failure = [&] {
+      member.on_group_stop_.reset();
+      member.group_ = nullptr;
+      const StatePtr<> hold(&member);
+      const absl::MutexLock lock(&mutex_);
+      running_.Remove(&member);
+      --size_;
+    };
+    member.on_group_stop_.emplace(std::move(token),
+                                  GroupMember::ForwardStop{&member});
+    absl::Status status = member.Start(options, where);
+    if (status.ok()) std::move(on_failure).Cancel();
+    return status;
+  }
+
+  // On the member. Returns false if an earlier failure takes precedence.
+  bool Report(const Failure& failure) {
+    {
+      const absl::MutexLock lock(&mutex_);
+      if (!first_.ok()) return false;
+      first_ = failure;
+    }
+    RequestStop();
+    return true;
+  }
+
+  void MarkDone(GroupMember& member) {
+    const absl::MutexLock lock(&mutex_);
+    if (!member.is_listed_) return;
+    running_.Remove(&member);
+    member.is_done_ = true;
+    done_.PushBack(&member);
+    ++done_count_;
+  }
+
+  void RequestStop() {
+    mutex_.Lock();
+    std::stop_source source = stop_source_;
+    mutex_.Unlock();
+    source.request_stop();  // Runs the members' stop callbacks.
+  }
+
+  // Returns true once no member is left.
+  bool Drain(absl::Duration timeout) {
+    const backend::NoCancellation no_cancellation;
+    const Countdown countdown(timeout);
+    const auto has_news = [this] { return size_ == 0 || done_count_ > 0; };
+    while (size_ > 0) {
+      if (timeout <= absl::ZeroDuration() || !SpinUntil(has_news)) {
+        const absl::MutexLock lock(&mutex_);
+        if (!mutex_.AwaitWithTimeout(absl::Condition(&has_news),
+                                     countdown.left())) {
+          return false;
+        }
+      }
+      if (!ReapOne(countdown.left())) return false;
+    }
+    return true;
+  }
+
+  Failure Reset() {
+    std::stop_source fresh;
+    const absl::MutexLock lock(&mutex_);
+    // Unless someone has begun the next round already.
+    if (size_ == 0) stop_source_.swap(fresh);
+    return std::exchange(first_, {});
+  }
+
+  bool HasCaller() {
+    const absl::MutexLock lock(&mutex_);
+    return FindCaller() != nullptr;
+  }
+
+  // If the caller is a member, it goes on as a detached thread.
+  void DetachCaller() {
+    mutex_.Lock();
+    const StatePtr<GroupMember> member(FindCaller());
+    if (member != nullptr) {
+      (member->is_done_ ? done_ : running_).Remove(member.get());
+      if (member->is_done_) --done_count_;
+      member->is_listed_ = false;
+      --size_;
+    }
+    mutex_.Unlock();
+    if (member == nullptr) return;
+    member->AwaitSetUp();
+    member->Abandon();
+  }
+
+ private:
+  using Members = List<GroupMember, &GroupMember::link_in_group_>;
+
+  // Returns false if the oldest member that is done has not exited in time.
+  bool ReapOne(absl::Duration timeout) {
+    mutex_.Lock();
+    GroupMember* const member = done_.PopFront();
+    if (member != nullptr) --done_count_;
+    mutex_.Unlock();
+    if (member == nullptr) return true;
+
+    member->AwaitSetUp();
+    const bool has_exited = !member->IsCaller() && member->WaitFor(timeout);
+    if (has_exited) StatePtr<>(member)->Abandon();
+    const absl::MutexLock lock(&mutex_);
+    if (has_exited) {
+      --size_;
+    } else {
+      done_.PushBack(member);
+      ++done_count_;
+    }
+    return has_exited;
+  }
+
+  GroupMember* FindCaller() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    for (const Members* members : {&running_, &done_}) {
+      for (GroupMember* member = members->front(); member != nullptr;
+           member = Members::Next(member)) {
+        if (member == ThreadState::Current()) return member;
+      }
+    }
+    return nullptr;
+  }
+
+  const unsigned generation_ = Registry::generation();
+  absl::Mutex mutex_;
+  std::stop_source stop_source_ ABSL_GUARDED_BY(mutex_);
+  Failure first_ ABSL_GUARDED_BY(mutex_);
+  Members running_ ABSL_GUARDED_BY(mutex_);
+  Members done_ ABSL_GUARDED_BY(mutex_);
+  // Written under the lock, and also spun on. The size includes a member that
+  // is out of both lists while someone waits for it.
+  std::atomic<int> size_ = 0;
+  std::atomic<int> done_count_ = 0;
+};
+
+void GroupMember::OnBodyDone() {
+  on_group_stop_.reset();
+  const std::shared_ptr<GroupCore> group = std::move(group_);
+  if (group->is_lost()) return;
+  GroupCore::Failure failure = {.status = {}, .exception = TakeException()};
+  if (has_result()) {
+    failure.status = DropResult();
+  } else if (!failure.exception) {
+    failure.status = Blame(absl::AbortedError("it ended without returning"));
+  }
+  if (!failure.ok() && !group->Report(failure)) {
+    LogUncollected(Label(), failure.exception ? Describe(failure.exception)
+                                              : failure.status);
+  }
+  group->MarkDone(*this);
+}
+
+}  // namespace internal
+
+ThreadGroup::ThreadGroup() : core_(std::make_shared<internal::GroupCore>()) {}
+
+ThreadGroup::~ThreadGroup() {
+  if (core_->is_lost()) {
+    absl::IgnoreLeak(new auto(std::move(core_)));  // Its lock may be frozen.
+    return;
+  }
+  core_->RequestStop();
+  core_->DetachCaller();
+  core_->Drain(absl::InfiniteDuration());
+}
+
+absl::Status ThreadGroup::Add(internal::GroupMember* member, Options& options,
+                              std::source_location where) {
+  const internal::StatePtr<> hold(member);
+  if (core_->is_lost()) {
+    return absl::FailedPreconditionError("weft: ThreadGroup: lost in fork");
+  }
+  if (member == nullptr) return internal::Launch(nullptr, options, where);
+  return core_->Start(*member, options, where);
+}
+
+void ThreadGroup::RequestStop() {
+  if (!core_->is_lost()) core_->RequestStop();
+}
+
+bool ThreadGroup::WaitFor(absl::Duration timeout) {
+  return core_->is_lost() || core_->HasCaller() || core_->Drain(timeout);
+}
+
+absl::Status ThreadGroup::Join() {
+  if (core_->is_lost()) {
+    return absl::FailedPreconditionError("weft: ThreadGroup: lost in fork");
+  }
+  if (core_->HasCaller()) {
+    return absl::FailedPreconditionError(
+        "weft: ThreadGroup::Join: a member cannot join its own group");
+  }
+  core_->Drain(absl::InfiniteDuration());
+  internal::GroupCore::Failure failure = core_->Reset();
+  internal::Rethrow(std::move(failure.exception));
+  return std::move(failure.status);
+}
+
+}  // namespace weft

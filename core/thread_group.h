@@ -1,0 +1,92 @@
+// Threads that succeed or fail together.
+//
+//   weft::ThreadGroup group;
+//   for (const Shard& shard : shards) {
+//     if (auto started = group.Spawn(Load, shard); !started.ok()) return
+//     started;
+//   }
+//   return group.Join();
+
+#ifndef WEFT_CORE_THREAD_GROUP_H_
+#define WEFT_CORE_THREAD_GROUP_H_
+
+#include "weft/internal/standard.h"
+#ifdef WEFT_HAS_CXX20
+
+#include <memory>
+#include <source_location>
+#include <type_traits>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "weft/internal/group_member.h"
+#include "weft/thread.h"  // IWYU pragma: export
+
+namespace weft {
+
+// The first member to fail stops the rest, and is what Join reports. A member
+// fails by returning a failed status, by ending without returning, or by
+// throwing under OnException::kRethrowInJoin. Later failures are logged,
+// kCancelled aside. Members that have ended do not pile up.
+//
+// Any thread may call any member function, and members may Spawn more.
+class ThreadGroup {
+ private:
+  struct Launch {
+    template <typename F, typename... Args>
+    absl::Status operator()(Options& options, std::source_location where, F&& f,
+                            Args&&... args) const {
+      using R = internal::ResultOf<F, Args...>;
+      static_assert(std::is_same_v<JoinResult<R>, absl::Status>,
+                    "weft: a group keeps no values, so its members must return "
+                    "void or absl::Status");
+      return group->Add(
+          internal::New<internal::WithOutcome<internal::GroupMember, R>>(
+              std::forward<F>(f), std::forward<Args>(args)...),
+          options, where);
+    }
+    ThreadGroup* group;
+  };
+
+ public:
+  ThreadGroup();
+  ThreadGroup(const ThreadGroup&) = delete;
+  ThreadGroup& operator=(const ThreadGroup&) = delete;
+
+  // Requests a stop and joins; on a member, it joins the others. A failure that
+  // nobody collected is then logged or, if an exception, terminates the
+  // process.
+  ~ThreadGroup();
+
+  // absl::Status Spawn([Options options,] F&& f, Args&&... args);
+  //
+  // As weft::Spawn, for an `f` that returns void or absl::Status. A failure to
+  // start is returned here and does not stop the group. In a stopped group the
+  // member starts with its token stopped.
+  const internal::Spawner<Launch> Spawn{Launch{this}};
+
+  // Stops the std::stop_token of every member.
+  void RequestStop();
+
+  // Returns true once Join will not block, and false if time runs out first.
+  bool WaitFor(absl::Duration timeout);
+
+  // Waits for every member, and returns or rethrows the first failure. The
+  // group is then as new. On a member, or after a fork, gives
+  // kFailedPrecondition.
+  absl::Status Join();
+
+ private:
+  // Takes over `member`, which is null if there was no memory.
+  absl::Status Add(internal::GroupMember* member, Options& options,
+                   std::source_location where);
+
+  // Shared with the members, since one of them may be what destroys us.
+  std::shared_ptr<internal::GroupCore> core_;
+};
+
+}  // namespace weft
+
+#endif  // WEFT_HAS_CXX20
+#endif  // WEFT_CORE_THREAD_GROUP_H_

@@ -1,0 +1,190 @@
+#include "weft/thread_pool.h"
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/cleanup/cleanup.h"
+#include "absl/debugging/leak_check.h"
+#include "absl/log/absl_log.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
+#include "weft/options.h"
+#include "weft/pool/block_cache.h"
+#include "weft/pool/scheduler.h"
+#include "weft/pool/task.h"
+#include "weft/pool/worker.h"
+#include "weft/thread.h"
+
+namespace weft {
+namespace internal {
+
+// A pool's threads, and the scheduler that they share.
+class Crew : public std::enable_shared_from_this<Crew> {
+ public:
+  explicit Crew(ThreadPoolOptions options)
+      : options_(std::move(options)),
+        scheduler_(options_.threads, options_.max_queued),
+        threads_(options_.threads) {}
+  ~Crew() { BlockCache::TrimShared(); }
+
+  int size() const { return options_.threads; }
+  Scheduler& scheduler() { return scheduler_; }
+
+  // The caller's seat, or null if it is not one of these workers.
+  Seat* CallersSeat() const {
+    const Worker* const worker = Worker::Current();
+    return worker != nullptr && &worker->scheduler() == &scheduler_
+               ? &worker->seat()
+               : nullptr;
+  }
+
+  absl::Status Hire(int index) {
+    Options options = options_.thread_options;
+    const bool catches = options.on_exception == OnException::kRethrowInJoin;
+    const auto worker = std::make_shared<Worker>(scheduler_, index, catches);
+    options.name =
+        absl::StrCat(options.name.empty() ? "pool" : options.name, "-", index);
+    options.flow_context = false;
+    options.on_exception = OnException::kTerminate;
+    options.on_exit = [crew = shared_from_this(), worker, index] {
+      if (worker->End()) crew->Replace(index);
+      const auto& on_exit = crew->options_.thread_options.on_exit;
+      if (on_exit) on_exit();
+    };
+    const absl::MutexLock lock(&mutex_);
+    absl::StatusOr<Thread<>> thread = Spawn(std::move(options), [worker] {
+      worker->Begin();
+      worker->Work();
+    });
+    if (!thread.ok()) return thread.status();
+    if (is_detached_) return thread->Detach();
+    threads_[index] = *std::move(thread);  // Detaches the one replaced.
+    return absl::OkStatus();
+  }
+
+  void JoinAll() {
+    for (int index = 0; index < size(); ++index) {
+      // Again if it was replaced meanwhile.
+      for (Thread<> thread; (thread = Take(index)).joinable();) {
+        thread.Join().IgnoreError();
+      }
+    }
+  }
+
+  void DetachAll() {
+    const absl::MutexLock lock(&mutex_);
+    is_detached_ = true;
+    for (Thread<>& thread : threads_) thread.Detach().IgnoreError();
+  }
+
+ private:
+  // For a worker that a task has ended with the OS's exit call.
+  void Replace(int index) {
+    if (const absl::Status status = Hire(index); !status.ok()) {
+      ABSL_LOG(FATAL) << "weft: a task ended its worker, and accepted work "
+                         "cannot run without another: "
+                      << status;
+    }
+  }
+
+  Thread<> Take(int index) {
+    const absl::MutexLock lock(&mutex_);
+    return std::move(threads_[index]);
+  }
+
+  const ThreadPoolOptions options_;
+  Scheduler scheduler_;
+  absl::Mutex mutex_;
+  std::vector<Thread<>> threads_ ABSL_GUARDED_BY(mutex_);
+  bool is_detached_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+}  // namespace internal
+
+absl::StatusOr<std::unique_ptr<ThreadPool>> ThreadPool::Create(
+    ThreadPoolOptions options) {
+  // Above what any OS can run, and low enough to allocate for before trying.
+  constexpr int kMaxThreads = 1 << 20;
+  if (options.threads < 1 || options.threads > kMaxThreads) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("weft: ThreadPool: threads must be from 1 to ",
+                     kMaxThreads, ", not ", options.threads));
+  }
+  const auto crew = std::make_shared<internal::Crew>(std::move(options));
+  absl::Cleanup on_failure = [&crew] {
+    crew->scheduler().idle().Cancel();
+    crew->JoinAll();
+  };
+  for (int index = 0; index < crew->size(); ++index) {
+    if (absl::Status status = crew->Hire(index); !status.ok()) return status;
+  }
+  std::unique_ptr<ThreadPool> pool(new ThreadPool(crew));
+  std::move(on_failure).Cancel();
+  return pool;
+}
+
+ThreadPool::ThreadPool(std::shared_ptr<internal::Crew> crew)
+    : crew_(std::move(crew)) {}
+
+ThreadPool::~ThreadPool() {
+  if (crew_->scheduler().is_lost()) {
+    absl::IgnoreLeak(new auto(std::move(crew_)));  // Its locks may be frozen.
+    return;
+  }
+  crew_->scheduler().idle().Close();
+  if (crew_->CallersSeat() != nullptr) {
+    crew_->DetachAll();
+  } else {
+    crew_->JoinAll();
+  }
+}
+
+absl::Status ThreadPool::Add(internal::Task* task, absl::Time deadline) {
+  std::unique_ptr<internal::Task> owned(task);
+  if (task == nullptr) {
+    return absl::ResourceExhaustedError("weft: no memory for a task");
+  }
+  if (task->is_empty()) {
+    return absl::InvalidArgumentError(
+        "weft: the task's callable is null or empty");
+  }
+  absl::Status status =
+      crew_->scheduler().Add(*task, crew_->CallersSeat(), deadline);
+  if (status.ok()) owned.release();  // NOLINT(bugprone-unused-return-value)
+  return status;
+}
+
+void ThreadPool::Wait() { WaitFor(absl::InfiniteDuration()); }
+
+bool ThreadPool::WaitFor(absl::Duration timeout) {
+  if (timeout == absl::InfiniteDuration() && crew_->CallersSeat() != nullptr) {
+    ABSL_LOG(FATAL) << "weft: ThreadPool::Wait: a task would wait for itself; "
+                       "use Submit and Future::Get";
+  }
+  return crew_->scheduler().is_lost() ||
+         crew_->scheduler().idle().AwaitIdle(timeout);
+}
+
+void ThreadPool::RequestStop() {
+  if (!crew_->scheduler().is_lost()) crew_->scheduler().RequestStop();
+}
+
+size_t ThreadPool::queued() const { return crew_->scheduler().queued(); }
+
+int ThreadPool::size() const { return crew_->size(); }
+
+std::optional<int> ThreadPool::CurrentWorker() const {
+  const internal::Seat* const seat = crew_->CallersSeat();
+  if (seat == nullptr) return std::nullopt;
+  return static_cast<int>(seat->index);
+}
+
+}  // namespace weft

@@ -1,0 +1,141 @@
+// A fixed set of workers that hands every task a clean thread.
+//
+//   auto pool = weft::ThreadPool::Create({.threads = 4});
+//   if (!pool.ok()) return pool.status();
+//   absl::StatusOr<weft::Future<int>> words = (*pool)->Submit(CountWords,
+//   text);
+
+#ifndef WEFT_CORE_THREAD_POOL_H_
+#define WEFT_CORE_THREAD_POOL_H_
+
+#include "weft/internal/standard.h"
+#ifdef WEFT_HAS_CXX20
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "weft/future.h"  // IWYU pragma: export
+#include "weft/internal/binding.h"
+#include "weft/pool/task.h"
+#include "weft/thread.h"  // IWYU pragma: export
+
+namespace weft {
+namespace internal {
+
+class Crew;
+
+template <typename F>
+concept NotDeadline = !std::is_same_v<std::remove_cvref_t<F>, absl::Time> &&
+                      !std::is_same_v<std::remove_cvref_t<F>, absl::Duration>;
+
+}  // namespace internal
+
+struct ThreadPoolOptions {
+  // At least 1. By default, one for each CPU that the caller may run on.
+  int threads = static_cast<int>(CurrentThread().affinity().size());
+  // For each worker. They are named "<name>-0", "<name>-1" and so on, "pool-0"
+  // by default, and never inherit a context. on_exception applies to tasks.
+  Options thread_options = {};
+  // How many tasks may be waiting to start. Zero means no limit.
+  size_t max_queued = 0;
+};
+
+// Each task runs in its submitter's context, on a worker in its original state:
+// what an earlier task changed through weft (name, priority, affinity,
+// foreground, synchronization context, installed culture) has been undone. A
+// change that could not be undone is refused with kPermissionDenied.
+//
+// Accepted work always runs. Tasks from outside start in the order that they
+// were accepted; those submitted by tasks in no set order. An idle pool uses no
+// CPU. Any thread may call any member.
+class ThreadPool {
+ public:
+  // Fails as Spawn does, leaving nothing running.
+  static absl::StatusOr<std::unique_ptr<ThreadPool>> Create(
+      ThreadPoolOptions options = {});
+
+  // Runs all accepted work, and what that submits, then joins the workers. It
+  // does not request a stop. On a worker it returns at once, and the workers
+  // end by themselves when the work is done.
+  ~ThreadPool();
+
+  // Queues `f(args...)`, bound as by Spawn; the std::stop_token is the pool's.
+  // Schedule is for an `f` that returns void and that nobody waits for.
+  //
+  // If the queue is full they wait for room, until a leading absl::Time or
+  // absl::Duration if one is given, and then give kResourceExhausted. The
+  // pool's own workers never wait, and may exceed the limit. After RequestStop
+  // they give kFailedPrecondition.
+  template <typename F, typename... Args>
+  absl::Status Schedule(absl::Time deadline, F&& f, Args&&... args) {
+    static_assert(std::is_void_v<internal::ResultOf<F, Args...>>,
+                  "weft: nobody collects a scheduled task's result, so it must "
+                  "return void; use Submit");
+    return Add(internal::New<internal::ScheduledTask>(
+                   std::forward<F>(f), std::forward<Args>(args)...),
+               deadline);
+  }
+
+  template <typename F, typename... Args,
+            typename R = internal::ResultOf<F, Args...>>
+  absl::StatusOr<Future<R>> Submit(absl::Time deadline, F&& f, Args&&... args) {
+    auto* const task = internal::New<typename Future<R>::State>(
+        std::forward<F>(f), std::forward<Args>(args)...);
+    if (absl::Status status = Add(task, deadline); !status.ok()) return status;
+    return Future<R>(task);
+  }
+
+  template <internal::NotDeadline F, typename... Args>
+  absl::Status Schedule(F&& f, Args&&... args) {
+    return Schedule(absl::InfiniteFuture(), std::forward<F>(f),
+                    std::forward<Args>(args)...);
+  }
+  template <internal::NotDeadline F, typename... Args>
+  auto Submit(F&& f, Args&&... args) {
+    return Submit(absl::InfiniteFuture(), std::forward<F>(f),
+                  std::forward<Args>(args)...);
+  }
+  template <typename... Call>
+  absl::Status Schedule(absl::Duration timeout, Call&&... call) {
+    return Schedule(absl::Now() + timeout, std::forward<Call>(call)...);
+  }
+  template <typename... Call>
+  auto Submit(absl::Duration timeout, Call&&... call) {
+    return Submit(absl::Now() + timeout, std::forward<Call>(call)...);
+  }
+
+  // Waits until no task is queued or running. The pool can be used again. A
+  // task must not call it, as it would wait for itself: that is fatal.
+  void Wait();
+  // The same, but returns false if time runs out first.
+  bool WaitFor(absl::Duration timeout);
+
+  // Refuses new work, and stops the token of tasks running and queued.
+  void RequestStop();
+
+  // How many tasks are waiting to start.
+  size_t queued() const;
+  int size() const;
+  // The caller's number, from 0, if it is one of this pool's workers.
+  std::optional<int> CurrentWorker() const;
+
+ private:
+  explicit ThreadPool(std::shared_ptr<internal::Crew> crew);
+
+  // Takes over `task`, which is null if there was no memory.
+  absl::Status Add(internal::Task* task, absl::Time deadline);
+
+  std::shared_ptr<internal::Crew> crew_;  // Shared with the workers.
+};
+
+}  // namespace weft
+
+#endif  // WEFT_HAS_CXX20
+#endif  // WEFT_CORE_THREAD_POOL_H_
