@@ -8,7 +8,7 @@ _LINUX = "@platforms//os:linux"
 _WINDOWS = "@platforms//os:windows"
 _DEFAULT_LIBC = "//tools/platforms:default_libc"
 
-def _clang(library, cxx_flags = [], link_flags = []):
+def _clang(library, link_flags, cxx_flags = []):
     return dict(
         target = [_LINUX, _X86_64, _DEFAULT_LIBC, "//tools/platforms:clang_with_" + library],
         os = "linux",
@@ -17,7 +17,7 @@ def _clang(library, cxx_flags = [], link_flags = []):
         ar = ["ar"],
         compile_flags = ["-fPIC"],
         cxx_flags = cxx_flags,
-        link_flags = ["--driver-mode=g++"] + link_flags,
+        link_flags = link_flags + ["-lm"],
         provider = "Debian's clang-19 and libc++-19-dev",
     )
 
@@ -54,9 +54,9 @@ _TOOLCHAINS = {
         cxx_flags = ["-stdlib=libc++", "-fexperimental-library"],
         # glibc's pthread_exit and pthread_cancel always unwind with libgcc_s, so it has to come
         # before LLVM's libunwind and be the unwinder of the whole process.
-        link_flags = ["-stdlib=libc++", "-fexperimental-library", "-Wl,--no-as-needed", "-lgcc_s"],
+        link_flags = ["-Wl,--no-as-needed", "-lgcc_s", "-lc++experimental", "-lc++"],
     ),
-    "clang_libstdcxx": _clang("libstdcxx"),
+    "clang_libstdcxx": _clang("libstdcxx", link_flags = ["-lstdc++"]),
     "freebsd": _zig("x86_64-freebsd", "freebsd", ["@platforms//os:freebsd", _X86_64]),
     "macos": _zig(
         "aarch64-macos",
