@@ -3,22 +3,20 @@ load(":library.bzl", "weft_library")
 
 package(default_visibility = ["//visibility:public"])
 
-THREAD_SOURCES = [
-    "internal/exceptions.cc",
-    "internal/outcome.cc",
-    "internal/registry.cc",
-    "internal/settings.cc",
-    "internal/thread_life.cc",
-    "internal/thread_state.cc",
-    "internal/utf8.cc",
-    "thread.cc",
-    "thread_ref.cc",
-]
-
 # Threads alone. Every other target here builds on it, and it on none of them.
 weft_library(
     name = "thread",
-    srcs = THREAD_SOURCES,
+    srcs = [
+        "internal/exceptions.cc",
+        "internal/outcome.cc",
+        "internal/registry.cc",
+        "internal/settings.cc",
+        "internal/thread_life.cc",
+        "internal/thread_state.cc",
+        "internal/utf8.cc",
+        "thread.cc",
+        "thread_ref.cc",
+    ],
     hdrs = [
         "internal/annotate.h",
         "internal/attachment.h",
@@ -59,12 +57,15 @@ weft_library(
     ],
 )
 
-# The same sources, with each seam call that can fail sent through the test
-# suite's fault injector. Linked first, it takes the place of :thread.
+# The sources that make seam calls which can fail, with each sent through the
+# test suite's fault injector. Linked first, they take the place of :thread's.
 cc_library(
     name = "thread_with_faults",
     testonly = True,
-    srcs = THREAD_SOURCES,
+    srcs = [
+        "internal/settings.cc",
+        "internal/thread_life.cc",
+    ],
     local_defines = ["%s=%sOrFail" % (call, call) for call in [
         "AdoptThread",
         "ApplyAffinity",
@@ -86,10 +87,7 @@ weft_library(
         "internal/local_key.h",
         "thread_local.h",
     ],
-    deps = [
-        ":thread",
-        "@abseil-cpp//absl/functional:any_invocable",
-    ],
+    deps = [":thread"],
 )
 
 weft_library(

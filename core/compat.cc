@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "absl/base/config.h"
+#include "absl/cleanup/cleanup.h"
 #include "absl/log/absl_log.h"
 #include "absl/status/status.h"
 #include "weft/backend.h"
@@ -50,6 +51,7 @@ NameHint::NameHint(std::string_view text) {
 }
 
 void CompatState::OnEntry() {
+  AwaitSetUp();
   if (kIdIsHandle) return;
   id_ = std::this_thread::get_id();
   has_id_ = true;
@@ -66,17 +68,19 @@ std::thread::id CompatState::StandardId() {
   return id;
 }
 
-StatePtr<CompatState> LaunchOrThrow(CompatState* state, Options& options,
-                                    std::stop_source source) {
-  StatePtr<CompatState> owned(state);
-  if (state != nullptr) state->set_stop_source(std::move(source));
+void LaunchOrThrow(StatePtr<CompatState>& owner, CompatState* state,
+                   Options& options, std::stop_source source) {
+  StatePtr<> hold;  // The body may detach, and even destroy `owner`.
+  if (state != nullptr) {
+    hold = state->Share();
+    state->set_stop_source(std::move(source));
+  }
+  owner.reset(state);
+  absl::Cleanup on_failure = [&owner] { owner = nullptr; };
   options.flow_context = false;
   const absl::Status status = Launch(state, options, std::source_location());
-  if (status.ok()) return owned;
-  Throw(absl::IsInvalidArgument(status)
-            ? std::errc::invalid_argument
-            : std::errc::resource_unavailable_try_again,
-        status);
+  if (status.ok()) return std::move(on_failure).Cancel();
+  Throw(std::errc::resource_unavailable_try_again, status);
 }
 
 }  // namespace internal

@@ -41,10 +41,11 @@ class thread {
   thread() noexcept = default;
   template <typename F, typename... Args>
     requires(!std::is_same_v<std::remove_cvref_t<F>, thread>)
-  explicit thread(F&& f, Args&&... args)
-      : state_(internal::StartCompat</*kOffersToken=*/false>(
-            {}, std::stop_source(std::nostopstate), std::forward<F>(f),
-            std::forward<Args>(args)...)) {}
+  explicit thread(F&& f, Args&&... args) {
+    internal::StartCompat</*kOffersToken=*/false>(
+        state_, {}, std::stop_source(std::nostopstate), std::forward<F>(f),
+        std::forward<Args>(args)...);
+  }
   ~thread() {
     if (joinable()) std::terminate();
   }
@@ -90,13 +91,18 @@ class jthread {
   template <typename F, typename... Args>
     requires(!std::is_same_v<std::remove_cvref_t<F>, jthread>)
   explicit jthread(F&& f, Args&&... args) {
-    thread_.state_ = internal::StartCompat</*kOffersToken=*/true>(
-        {}, source_, std::forward<F>(f), std::forward<Args>(args)...);
+    internal::StartCompat</*kOffersToken=*/true>(thread_.state_, {}, source_,
+                                                 std::forward<F>(f),
+                                                 std::forward<Args>(args)...);
   }
   ~jthread() {
     if (!joinable()) return;
-    request_stop();
-    join();
+    if (thread_.state_->is_lost()) {  // In the child of a fork.
+      detach();
+    } else {
+      request_stop();
+      join();
+    }
   }
 
   jthread(jthread&&) noexcept = default;

@@ -50,7 +50,8 @@ std::optional<backend::LocaleName> Parse(absl::string_view text) {
   backend::LocaleName name;
   if (at.second == "latin") name.script = "Latn";
   if (at.second == "cyrillic") name.script = "Cyrl";
-  if (at.first.size() != text.size() && name.script.empty())
+  if (at.first.size() != text.size() && name.script.empty() &&
+      at.second != "euro")
     return std::nullopt;
   if (dot.first == "c" || dot.first == "posix") return backend::LocaleName();
 

@@ -26,7 +26,8 @@ class Future {
 
   // As Thread::Join: waits until the task has run, its callable and context are
   // released and its worker is reset. On a worker of the same pool, it runs the
-  // task itself if that has not started, and never any other.
+  // task itself if that has not started, and never any other. An exception that
+  // terminates the process has then been unwound as far as this call.
   JoinResult<R> Get() {
     if (!valid()) {
       return absl::FailedPreconditionError("weft: Get: the Future is empty");

@@ -45,18 +45,6 @@ struct Foreground {
 };
 using Globals = internal::ForkSafe<Foreground>;
 
-void Ticket::Return(bool has_finished) {
-  const bool is_exiting = has_finished && thread->HoldOsThread();
-  Globals& globals = Globals::Get();
-  {
-    const std::lock_guard lock(globals.mutex);
-    globals.running.Remove(this);
-    if (is_exiting) globals.exiting.PushBack(this);
-    if (globals.running.empty()) globals.changed.notify_all();
-  }
-  if (!is_exiting) delete this;
-}
-
 // Lets go of the exiting threads that are gone, without blocking. The list is
 // short of some meanwhile, so only the scope itself or a running ticket sweeps.
 void Sweep(std::unique_lock<std::mutex>& lock) {
@@ -65,13 +53,23 @@ void Sweep(std::unique_lock<std::mutex>& lock) {
   while (Ticket* const ticket = unchecked.PopFront()) {
     lock.unlock();
     const bool is_gone = ticket->thread->HasExited();
-    if (is_gone) {
-      ticket->thread->ReleaseOsThread();
-      delete ticket;
-    }
+    if (is_gone) delete ticket;
     lock.lock();
     if (!is_gone) globals.exiting.PushBack(ticket);
   }
+}
+
+void Ticket::Return(bool has_finished) {
+  const bool is_exiting = has_finished && thread->Watch();
+  Globals& globals = Globals::Get();
+  {
+    std::unique_lock lock(globals.mutex);
+    Sweep(lock);
+    globals.running.Remove(this);
+    if (is_exiting) globals.exiting.PushBack(this);
+    if (globals.running.empty()) globals.changed.notify_all();
+  }
+  if (!is_exiting) delete this;
 }
 
 internal::ForegroundTicket* Issue(ThreadState& thread) {

@@ -36,6 +36,9 @@ enum class OnException {
 class StartFunction : public std::function<absl::Status()> {
  public:
   using function::function;
+  StartFunction() = default;
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  StartFunction(std::function<absl::Status()> f) : function(std::move(f)) {}
 
   template <typename F>
     requires std::is_void_v<std::invoke_result_t<F&>>

@@ -12,6 +12,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/synchronization/notification.h"
+#include "absl/time/time.h"
 #include "weft/backend.h"
 #include "weft/internal/registry.h"
 #include "weft/internal/spin.h"
@@ -61,13 +63,14 @@ class RunLoop::Core {
   // Makes the caller the loop's thread, and counts a Run that must follow.
   absl::Status Claim() {
     if (is_lost()) return LostError();
-    const uint64_t caller = ThreadState::CurrentOrDie().id();
+    ThreadRef caller = CurrentThread();
     const absl::MutexLock lock(&mutex_);
-    if (owner_ != 0 && owner_ != caller) {
+    if (owner_ != 0 && owner_ != caller.id()) {
       return absl::FailedPreconditionError(
           "weft: RunLoop: it belongs to another thread");
     }
-    owner_ = caller;
+    owner_ = caller.id();
+    owner_ref_ = std::move(caller);
     ++runs_;
     return absl::OkStatus();
   }
@@ -77,7 +80,11 @@ class RunLoop::Core {
     if (!BelongsToCaller()) {
       const backend::NoCancellation no_cancellation;
       const absl::MutexLock lock(&mutex_);
-      while (runs_ > 0) changed_.Wait(&mutex_);
+      // A thread that left by the OS's exit call may not have counted itself
+      // out.
+      while (runs_ > 0 && owner_ref_.state() != ThreadRef::State::kFinished) {
+        changed_.WaitWithTimeout(&mutex_, absl::Milliseconds(50));
+      }
       owner_ = 0;
     }
     Claim().IgnoreError();
@@ -143,6 +150,7 @@ class RunLoop::Core {
   std::vector<Item> posted_ ABSL_GUARDED_BY(mutex_);
   bool is_stopped_ ABSL_GUARDED_BY(mutex_) = false;
   int runs_ ABSL_GUARDED_BY(mutex_) = 0;
+  ThreadRef owner_ref_ ABSL_GUARDED_BY(mutex_);
   std::atomic<bool> has_news_ = false;  // A hint; the lock orders the data.
 
   // The loop's thread's alone.
@@ -185,9 +193,15 @@ absl::Status RunLoop::Start(Options options) {
     const absl::Status status = first ? first() : absl::OkStatus();
     return status.ok() ? core_->Claim() : status;
   };
+  // Work that is queued already may destroy the loop, so it waits for us.
+  const auto is_stored = std::make_shared<absl::Notification>();
   absl::StatusOr<Thread<>> thread =
-      Spawn(std::move(options), [core = core_] { core->Run(/*waits=*/true); });
+      Spawn(std::move(options), [core = core_, is_stored] {
+        is_stored->WaitForNotification();
+        core->Run(/*waits=*/true);
+      });
   if (thread.ok()) thread_ = *std::move(thread);
+  is_stored->Notify();
   return thread.status();
 }
 

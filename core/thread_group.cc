@@ -62,10 +62,7 @@ class GroupCore : public std::enable_shared_from_this<GroupCore> {
     absl::Cleanup on_failure = [&] {
       member.on_group_stop_.reset();
       member.group_ = nullptr;
-      const StatePtr<> hold(&member);
-      const absl::MutexLock lock(&mutex_);
-      running_.Remove(&member);
-      --size_;
+      Forget(member);
     };
     member.on_group_stop_.emplace(std::move(token),
                                   GroupMember::ForwardStop{&member});
@@ -155,21 +152,31 @@ class GroupCore : public std::enable_shared_from_this<GroupCore> {
   bool ReapOne(absl::Duration timeout) {
     mutex_.Lock();
     GroupMember* const member = done_.PopFront();
-    if (member != nullptr) --done_count_;
+    if (member != nullptr) {
+      --done_count_;
+      member->is_done_ = false;
+      running_.PushBack(member);  // Where it can find itself meanwhile.
+    }
     mutex_.Unlock();
     if (member == nullptr) return true;
 
     member->AwaitSetUp();
     const bool has_exited = !member->IsCaller() && member->WaitFor(timeout);
-    if (has_exited) StatePtr<>(member)->Abandon();
-    const absl::MutexLock lock(&mutex_);
-    if (has_exited) {
-      --size_;
-    } else {
-      done_.PushBack(member);
-      ++done_count_;
+    if (!has_exited) {
+      MarkDone(*member);
+      return false;
     }
-    return has_exited;
+    member->Abandon();
+    Forget(*member);
+    return true;
+  }
+
+  // For a member in `running_`. Drops the group's hold.
+  void Forget(GroupMember& member) {
+    const StatePtr<> hold(&member);
+    const absl::MutexLock lock(&mutex_);
+    running_.Remove(&member);
+    --size_;
   }
 
   GroupMember* FindCaller() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
@@ -188,8 +195,7 @@ class GroupCore : public std::enable_shared_from_this<GroupCore> {
   Failure first_ ABSL_GUARDED_BY(mutex_);
   Members running_ ABSL_GUARDED_BY(mutex_);
   Members done_ ABSL_GUARDED_BY(mutex_);
-  // Written under the lock, and also spun on. The size includes a member that
-  // is out of both lists while someone waits for it.
+  // Written under the lock, and also spun on.
   std::atomic<int> size_ = 0;
   std::atomic<int> done_count_ = 0;
 };

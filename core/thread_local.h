@@ -9,11 +9,11 @@
 #include "weft/internal/standard.h"
 #ifdef WEFT_HAS_CXX20
 
+#include <functional>
 #include <new>
 #include <utility>
 
 #include "absl/base/optimization.h"
-#include "absl/functional/any_invocable.h"
 #include "weft/internal/exceptions.h"
 #include "weft/internal/local_key.h"
 
@@ -35,8 +35,7 @@ class ThreadLocal {
   // Values are value-initialized.
   ThreadLocal() : ThreadLocal([] { return T(); }) {}
   // Values are what `make` returns. It is called on several threads at once.
-  explicit ThreadLocal(absl::AnyInvocable<T() const> make)
-      : make_(std::move(make)) {}
+  explicit ThreadLocal(std::function<T()> make) : make_(std::move(make)) {}
 
   // Destroys the remaining values, and returns once all are gone.
   ~ThreadLocal() = default;
@@ -69,11 +68,11 @@ class ThreadLocal {
 
  private:
   struct Value final : internal::LocalValue {
-    explicit Value(const absl::AnyInvocable<T() const>& make) : value(make()) {}
+    explicit Value(const std::function<T()>& make) : value(make()) {}
     T value;
   };
 
-  const absl::AnyInvocable<T() const> make_;
+  const std::function<T()> make_;
   internal::LocalKey key_;
 };
 

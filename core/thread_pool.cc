@@ -1,5 +1,6 @@
 #include "weft/thread_pool.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -31,8 +32,7 @@ class Crew : public std::enable_shared_from_this<Crew> {
  public:
   explicit Crew(ThreadPoolOptions options)
       : options_(std::move(options)),
-        scheduler_(options_.threads, options_.max_queued),
-        threads_(options_.threads) {}
+        scheduler_(options_.threads, options_.max_queued) {}
   ~Crew() { BlockCache::TrimShared(); }
 
   int size() const { return options_.threads; }
@@ -60,22 +60,22 @@ class Crew : public std::enable_shared_from_this<Crew> {
       if (on_exit) on_exit();
     };
     const absl::MutexLock lock(&mutex_);
+    // Now, since a worker that has started can no longer simply be dropped.
+    threads_.reserve(std::max<size_t>(threads_.size() + 1, size()));
     absl::StatusOr<Thread<>> thread = Spawn(std::move(options), [worker] {
       worker->Begin();
       worker->Work();
     });
     if (!thread.ok()) return thread.status();
     if (is_detached_) return thread->Detach();
-    threads_[index] = *std::move(thread);  // Detaches the one replaced.
+    threads_.push_back(*std::move(thread));
     return absl::OkStatus();
   }
 
+  // More may be hired meanwhile, but only by a worker that is yet to be joined.
   void JoinAll() {
-    for (int index = 0; index < size(); ++index) {
-      // Again if it was replaced meanwhile.
-      for (Thread<> thread; (thread = Take(index)).joinable();) {
-        thread.Join().IgnoreError();
-      }
+    for (Thread<> thread; (thread = TakeOne()).joinable();) {
+      thread.Join().IgnoreError();
     }
   }
 
@@ -88,6 +88,7 @@ class Crew : public std::enable_shared_from_this<Crew> {
  private:
   // For a worker that a task has ended with the OS's exit call.
   void Replace(int index) {
+    ForgetEnded();
     if (const absl::Status status = Hire(index); !status.ok()) {
       ABSL_LOG(FATAL) << "weft: a task ended its worker, and accepted work "
                          "cannot run without another: "
@@ -95,9 +96,23 @@ class Crew : public std::enable_shared_from_this<Crew> {
     }
   }
 
-  Thread<> Take(int index) {
+  void ForgetEnded() {
     const absl::MutexLock lock(&mutex_);
-    return std::move(threads_[index]);
+    std::erase_if(threads_, [](Thread<>& thread) {
+      if (thread.ref() == CurrentThread() ||
+          !thread.WaitFor(absl::ZeroDuration()))
+        return false;
+      thread.Join().IgnoreError();
+      return true;
+    });
+  }
+
+  Thread<> TakeOne() {
+    const absl::MutexLock lock(&mutex_);
+    if (threads_.empty()) return {};
+    Thread<> thread = std::move(threads_.back());
+    threads_.pop_back();
+    return thread;
   }
 
   const ThreadPoolOptions options_;
@@ -174,7 +189,9 @@ bool ThreadPool::WaitFor(absl::Duration timeout) {
 }
 
 void ThreadPool::RequestStop() {
-  if (!crew_->scheduler().is_lost()) crew_->scheduler().RequestStop();
+  // A task that sees the stop may have us destroyed before we return.
+  const std::shared_ptr<internal::Crew> crew = crew_;
+  if (!crew->scheduler().is_lost()) crew->scheduler().RequestStop();
 }
 
 size_t ThreadPool::queued() const { return crew_->scheduler().queued(); }

@@ -83,13 +83,15 @@ class ThreadPool {
                deadline);
   }
 
-  template <typename F, typename... Args,
-            typename R = internal::ResultOf<F, Args...>>
-  absl::StatusOr<Future<R>> Submit(absl::Time deadline, F&& f, Args&&... args) {
+  // Returns absl::StatusOr<Future<R>>, for an `f` that returns `R`.
+  template <typename F, typename... Args>
+  auto Submit(absl::Time deadline, F&& f, Args&&... args) {
+    using R = internal::ResultOf<F, Args...>;
+    using Result = absl::StatusOr<Future<R>>;
     auto* const task = internal::New<typename Future<R>::State>(
         std::forward<F>(f), std::forward<Args>(args)...);
-    if (absl::Status status = Add(task, deadline); !status.ok()) return status;
-    return Future<R>(task);
+    absl::Status status = Add(task, deadline);
+    return status.ok() ? Result(Future<R>(task)) : Result(std::move(status));
   }
 
   template <internal::NotDeadline F, typename... Args>

@@ -1,10 +1,26 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary")
+load(":example.bzl", "example")
 
-cc_binary(
-    name = "tour",
-    srcs = ["tour.cc"],
-    deps = [
-        "//:weft",
-        "@abseil-cpp//absl/strings:str_format",
-    ],
+example(name = "tour")
+
+example(name = "autorelease")
+
+example(name = "server")
+
+# These two use libraries from the machine, for its own compiler.
+NATIVE = [
+    "//tools/platforms:default_libc",
+    "@platforms//cpu:x86_64",
+    "@platforms//os:linux",
+]
+
+example(
+    name = "asio",
+    target_compatible_with = NATIVE,
+    deps = ["@weft_dev//:asio"],
+)
+
+example(
+    name = "opentelemetry",
+    target_compatible_with = NATIVE,
+    deps = ["@weft_dev//:opentelemetry"],
 )

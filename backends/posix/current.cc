@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include <chrono>
+#include <cstdint>
 
 #include "absl/status/status.h"
 #include "weft/backend.h"
@@ -20,7 +21,6 @@ namespace weft::backend {
 namespace {
 
 constinit thread_local NativeThread* current = nullptr;
-constinit thread_local bool had_first_round = false;
 
 pthread_key_t exit_key;
 int exit_key_error = 0;
@@ -32,13 +32,16 @@ void Finish(void* thread) {
 
 // Key destructors run in no fixed order, and on musl one of them destroys the
 // thread_locals. Asking for a second round puts Depart after all of those.
-void OnKeyDestroyed(void* thread) {
+// The round is the value's lowest bit, since macOS frees our thread_locals in
+// each round.
+void OnKeyDestroyed(void* value) {
+  const uintptr_t is_second = reinterpret_cast<uintptr_t>(value) & 1;
+  char* const bytes = static_cast<char*>(value);
+  auto* const thread = reinterpret_cast<NativeThread*>(bytes - is_second);
+  current = thread;
   Finish(thread);
-  if (!had_first_round) {
-    had_first_round = true;
-    if (pthread_setspecific(exit_key, thread) == 0) return;
-  }
-  static_cast<NativeThread*>(thread)->Depart();
+  if (is_second == 0 && pthread_setspecific(exit_key, bytes + 1) == 0) return;
+  thread->Depart();
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // macOS.
 
+#include <libproc.h>
 #include <mach/mach.h>
 #include <pthread.h>
 #include <pthread/qos.h>
@@ -23,14 +24,6 @@
 namespace weft::backend {
 namespace {
 
-// False once the thread has left the kernel.
-bool ReadInfo(pthread_t thread, thread_basic_info_data_t& info) {
-  mach_msg_type_number_t count = THREAD_BASIC_INFO_COUNT;
-  return thread_info(pthread_mach_thread_np(thread), THREAD_BASIC_INFO,
-                     reinterpret_cast<thread_info_t>(&info),
-                     &count) == KERN_SUCCESS;
-}
-
 absl::Duration ToDuration(time_value_t time) {
   return absl::Seconds(time.seconds) + absl::Microseconds(time.microseconds);
 }
@@ -48,7 +41,8 @@ absl::Status ApplyName(const NativeThread& thread, const std::string& name) {
   if (!IsCurrentThread(thread)) {
     return absl::UnimplementedError("on macOS a thread can only name itself");
   }
-  return absl::ErrnoToStatus(pthread_setname_np(name.c_str()),
+  const int result = pthread_setname_np(name.c_str());
+  return absl::ErrnoToStatus(result == -1 ? errno : result,
                              "pthread_setname_np");
 }
 
@@ -96,7 +90,12 @@ absl::StatusOr<std::vector<int>> ReadAffinity(const NativeThread& /*thread*/) {
 
 absl::Duration ReadCpuTime(const NativeThread& thread) {
   thread_basic_info_data_t info;
-  if (!ReadInfo(thread.handle, info)) return absl::ZeroDuration();
+  mach_msg_type_number_t count = THREAD_BASIC_INFO_COUNT;
+  if (thread_info(pthread_mach_thread_np(thread.handle), THREAD_BASIC_INFO,
+                  reinterpret_cast<thread_info_t>(&info),
+                  &count) != KERN_SUCCESS) {
+    return absl::ZeroDuration();
+  }
   return ToDuration(info.user_time) + ToDuration(info.system_time);
 }
 
@@ -121,8 +120,12 @@ void PresetPriority(pthread_attr_t& attributes, int priority) {
 
 // There is no timed join, so poll. The caller asks again if time is left.
 int JoinWithin(pthread_t thread, absl::Duration timeout) {
-  thread_basic_info_data_t info;
-  if (!ReadInfo(thread, info)) return pthread_join(thread, nullptr);
+  // By id, which unlike the name of a Mach port is never reused.
+  proc_threadinfo info;
+  if (proc_pidinfo(getpid(), PROC_PIDTHREADID64INFO, OsId(thread), &info,
+                   sizeof(info)) <= 0) {
+    return pthread_join(thread, nullptr);
+  }
   absl::SleepFor(std::min(timeout, absl::Milliseconds(1)));
   return ETIMEDOUT;
 }

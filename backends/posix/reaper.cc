@@ -14,7 +14,6 @@
 #include "weft/backends/posix/os.h"
 #include "weft/backends/posix/process.h"
 #include "weft/backends/posix/stack_cache.h"
-#include "weft/internal/list.h"
 
 namespace weft::backend::posix {
 namespace {
@@ -31,7 +30,7 @@ constexpr int kMaxMisses = 8;
 
 struct Abandoned {
   std::mutex mutex;
-  internal::List<Remains, &Remains::link> threads;
+  Stacks stacks;
   std::atomic<int> count = 0;  // Lets most calls skip the lock.
 };
 
@@ -40,35 +39,36 @@ Abandoned& GetAbandoned() {
   return *abandoned;
 }
 
-void Push(Remains* remains) {
+void Push(Stack* stack) {
   Abandoned& abandoned = GetAbandoned();
   const std::lock_guard lock(abandoned.mutex);
-  abandoned.threads.PushBack(remains);
+  abandoned.stacks.PushBack(stack);
   ++abandoned.count;
 }
 
-Remains* Pop() {
+Stack* Pop() {
   Abandoned& abandoned = GetAbandoned();
   const std::lock_guard lock(abandoned.mutex);
-  Remains* const remains = abandoned.threads.PopFront();
-  if (remains != nullptr) --abandoned.count;
-  return remains;
+  Stack* const stack = abandoned.stacks.PopFront();
+  if (stack != nullptr) --abandoned.count;
+  return stack;
 }
 
 // Returns false if the thread is still there.
-bool TryToBury(Remains* remains) {
+bool TryToReap(Stack* stack) {
   const NoCancellation no_cancellation;
-  const int error = JoinWithin(remains->thread, absl::ZeroDuration());
+  const int error =
+      stack->thread ? JoinWithin(*stack->thread, absl::ZeroDuration()) : 0;
   if (error == EBUSY || error == ETIMEDOUT || error == EDEADLK) return false;
   // Else the program detached it, and its stack can never be known to be free.
-  if (error != 0) remains->stack = nullptr;
-  Bury(remains);
+  if (error != 0) stack->base = nullptr;
+  RecycleStack(stack);
   return true;
 }
 
-void Detach(Remains* remains) {
-  pthread_detach(remains->thread);
-  Bury(remains);
+void Detach(Stack* stack) {
+  if (stack->thread) pthread_detach(*stack->thread);
+  RecycleStack(stack);
 }
 
 [[maybe_unused]] const bool registered = [] {
@@ -77,12 +77,15 @@ void Detach(Remains* remains) {
          [] {
            GetAbandoned().mutex.unlock();
            // These threads are gone, and libc has forgotten them.
-           while (Remains* const remains = Pop()) Bury(remains);
+           for (Stack* stack = GetAbandoned().stacks.front(); stack != nullptr;
+                stack = Stacks::Next(stack)) {
+             stack->thread.reset();
+           }
          });
   // A checker would report a thread that is never joined as a leak.
   if (GetProcess().is_checked) {
     std::atexit([] {
-      while (Remains* const remains = Pop()) Detach(remains);
+      while (Stack* const stack = Pop()) Detach(stack);
     });
   }
   return true;
@@ -90,13 +93,8 @@ void Detach(Remains* remains) {
 
 }  // namespace
 
-void Bury(Remains* remains) {
-  if (remains->stack != nullptr) RecycleStack(remains->stack);
-  delete remains;
-}
-
-void Abandon(Remains* remains) {
-  const bool is_caller = pthread_equal(remains->thread, pthread_self()) != 0;
+void Abandon(Stack* stack) {
+  const bool is_caller = pthread_equal(*stack->thread, pthread_self()) != 0;
   // glibc's pthread_detach can read freed memory if its target is just exiting,
   // so there only a thread itself may call it.
 #ifdef __GLIBC__
@@ -104,29 +102,29 @@ void Abandon(Remains* remains) {
 #else
   const bool may_detach = true;
 #endif
-  if (remains->stack == nullptr && may_detach) {
-    Detach(remains);
+  if (stack->base == nullptr && may_detach) {
+    Detach(stack);
     return;
   }
   if (is_caller) {
     const size_t kept =
         GetAbandoned().count < kMaxWarmThreads ? kWarmBytes : kExitBytes;
-    DropPagesBelow(*remains->stack,
+    DropPagesBelow(*stack,
                    static_cast<char*>(__builtin_frame_address(0)) - kept);
-  } else if (TryToBury(remains)) {
+  } else if (TryToReap(stack)) {
     return;
   }
-  Push(remains);
+  Push(stack);
 }
 
 void Reap() {
   int misses = 0;
   for (int left = GetAbandoned().count; left > 0 && misses < kMaxMisses;
        --left) {
-    Remains* const remains = Pop();
-    if (remains == nullptr) return;
-    if (!TryToBury(remains)) {
-      Push(remains);
+    Stack* const stack = Pop();
+    if (stack == nullptr) return;
+    if (!TryToReap(stack)) {
+      Push(stack);
       ++misses;
     }
   }

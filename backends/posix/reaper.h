@@ -7,28 +7,14 @@
 #ifndef WEFT_BACKENDS_POSIX_REAPER_H_
 #define WEFT_BACKENDS_POSIX_REAPER_H_
 
-#include <pthread.h>
-
 #include "weft/backends/posix/stack_cache.h"
-#include "weft/internal/list.h"
 
 namespace weft::backend::posix {
 
-// What is left to free after a thread. It is allocated at the start, where a
-// failure can still be reported.
-struct Remains {
-  pthread_t thread = {};
-  Stack* stack = nullptr;  // Null if the stack is libc's.
-  internal::Link<Remains> link;
-};
+// Takes over the stack of a thread that is exiting, which may be the caller.
+void Abandon(Stack* stack);
 
-// Frees the remains of a thread that was joined, or never started.
-void Bury(Remains* remains);
-
-// Takes over a thread that is exiting, which may be the caller.
-void Abandon(Remains* remains);
-
-// Buries the abandoned threads that are gone. Never blocks.
+// Recycles the stacks of abandoned threads that are gone. Never blocks.
 void Reap();
 
 }  // namespace weft::backend::posix

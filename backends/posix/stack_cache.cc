@@ -17,7 +17,6 @@
 #include "absl/base/no_destructor.h"
 #include "weft/backend.h"
 #include "weft/backends/posix/process.h"
-#include "weft/internal/list.h"
 
 namespace weft::backend::posix {
 namespace {
@@ -31,13 +30,9 @@ constexpr size_t kMaxWarmBytes = 22 << 20;
 constexpr size_t kMaxStacks = 1024;
 constexpr auto kMaxMappedBytes =
     static_cast<size_t>(std::min<uint64_t>(uint64_t{16} << 30, SIZE_MAX));
-constexpr size_t kMaxScarceBytes = 40 << 20;
-
-struct Entry : Stack {
-  size_t resident = 0;
-  internal::Link<Entry> link;
-};
-using Entries = internal::List<Entry, &Entry::link>;
+// With one stack that is waiting to be reaped, under the 40 MiB that glibc
+// keeps.
+constexpr size_t kMaxScarceBytes = 30 << 20;
 
 bool OvercommitIsStrict() {
   const NoCancellation no_cancellation;
@@ -53,9 +48,9 @@ bool IsLimited(int resource) {
   return getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
 }
 
-Entry* Map(size_t size) {
-  std::unique_ptr<Entry> entry(new (std::nothrow) Entry);
-  if (entry == nullptr) return nullptr;
+Stack* Map(size_t size) {
+  std::unique_ptr<Stack> stack(new (std::nothrow) Stack);
+  if (stack == nullptr) return nullptr;
   int flags = MAP_PRIVATE | MAP_ANONYMOUS;
 #ifdef __linux__
   flags |= MAP_STACK | MAP_NORESERVE;
@@ -63,22 +58,22 @@ Entry* Map(size_t size) {
   void* const mapping =
       mmap(nullptr, kGuardBytes + size, PROT_NONE, flags, -1, 0);
   if (mapping == MAP_FAILED) return nullptr;
-  entry->base = static_cast<char*>(mapping) + kGuardBytes;
-  entry->size = size;
+  stack->base = static_cast<char*>(mapping) + kGuardBytes;
+  stack->size = size;
 #ifdef __linux__
   // One touch would otherwise make 2 MiB resident.
   madvise(mapping, kGuardBytes + size, MADV_NOHUGEPAGE);
 #endif
-  if (mprotect(entry->base, size, PROT_READ | PROT_WRITE) != 0) {
+  if (mprotect(stack->base, size, PROT_READ | PROT_WRITE) != 0) {
     munmap(mapping, kGuardBytes + size);
     return nullptr;
   }
-  return entry.release();
+  return stack.release();
 }
 
-void Unmap(Entry* entry) {
-  munmap(entry->base - kGuardBytes, kGuardBytes + entry->size);
-  delete entry;
+void Unmap(Stack* stack) {
+  munmap(stack->base - kGuardBytes, kGuardBytes + stack->size);
+  delete stack;
 }
 
 // mincore's flags are signed on some systems and unsigned on others.
@@ -97,9 +92,9 @@ size_t ResidentBytes(const Stack& stack) {
   return count * page_size;
 }
 
-bool Fits(const Entry* entry, size_t size) {
-  return entry != nullptr && entry->size >= size &&
-         entry->size - size <= size / 4;
+bool Fits(const Stack* stack, size_t size) {
+  return stack != nullptr && stack->size >= size &&
+         stack->size - size <= size / 4;
 }
 
 // A cached stack is in one of three places:
@@ -111,40 +106,43 @@ bool Fits(const Entry* entry, size_t size) {
 // it is in none of them, and outside the lock.
 class Cache {
  public:
-  Entry* Acquire(size_t size) {
-    if (Entry* const entry = Take(size)) return entry;
+  Stack* Acquire(size_t size) {
+    if (Stack* const stack = Take(size)) return stack;
     is_scarce_ = AddressSpaceIsScarce();
-    Entry* const entry = Map(size);
-    if (entry != nullptr) ++in_use_;
-    return entry;
+    // The last detached thread's stack stays mapped until it is reaped.
+    if (is_scarce_ && size > kWindowBytes) return new (std::nothrow) Stack;
+    Stack* const stack = Map(size);
+    if (stack != nullptr) ++in_use_;
+    return stack;
   }
 
-  void Recycle(Entry* entry) {
+  void Recycle(Stack* stack) {
     // A limit can be set at any time, but asking on every call would show.
-    if (--in_use_ % 32 == 0 && mapped_ + entry->size > kMaxScarceBytes / 2) {
+    const bool is_due = --in_use_ == 0 || ++recycled_ % 32 == 0;
+    if (is_due && mapped_ + stack->size > kMaxScarceBytes / 2) {
       is_scarce_ = AddressSpaceIsScarce();
     }
-    if (entry->size > kWindowBytes &&
-        !DropPagesBelow(*entry, entry->base + entry->size - kWindowBytes)) {
-      Unmap(entry);
+    if (stack->size > kWindowBytes &&
+        !DropPagesBelow(*stack, stack->base + stack->size - kWindowBytes)) {
+      Unmap(stack);
       return;
     }
     std::unique_lock lock(mutex_);
     if (spare_ == nullptr) {
-      spare_ = entry;
-      Count(*entry);
+      spare_ = stack;
+      Count(*stack);
     } else {
-      if (!Fits(spare_, entry->size)) {
+      if (!Fits(spare_, stack->size)) {
         // Or a size that nobody wants any more would keep the place for good.
         Uncount(*spare_);
-        Count(*entry);
-        std::swap(spare_, entry);
+        Count(*stack);
+        std::swap(spare_, stack);
       }
       lock.unlock();
-      entry->resident = ResidentBytes(*entry);
+      stack->resident = ResidentBytes(*stack);
       lock.lock();
-      warm_.PushBack(entry);
-      Count(*entry);
+      warm_.PushBack(stack);
+      Count(*stack);
     }
     Shrink(lock, is_scarce_ ? kMaxScarceBytes : kMaxMappedBytes);
     Cool(lock);
@@ -163,36 +161,36 @@ class Cache {
            IsLimited(RLIMIT_DATA);
   }
 
-  Entry* Take(size_t size) {
+  Stack* Take(size_t size) {
     const std::lock_guard lock(mutex_);
-    Entry* entry =
+    Stack* stack =
         Fits(spare_, size) ? std::exchange(spare_, nullptr) : nullptr;
-    if (entry == nullptr) entry = TakeNewest(warm_, size);
-    if (entry == nullptr) entry = TakeNewest(cold_, size);
-    if (entry == nullptr) return nullptr;
-    Uncount(*entry);
+    if (stack == nullptr) stack = TakeNewest(warm_, size);
+    if (stack == nullptr) stack = TakeNewest(cold_, size);
+    if (stack == nullptr) return nullptr;
+    Uncount(*stack);
     ++in_use_;
-    return entry;
+    return stack;
   }
 
-  static Entry* TakeNewest(Entries& entries, size_t size) {
-    Entry* entry = entries.back();
-    while (entry != nullptr && !Fits(entry, size)) {
-      entry = Entries::Previous(entry);
+  static Stack* TakeNewest(Stacks& stacks, size_t size) {
+    Stack* stack = stacks.back();
+    while (stack != nullptr && !Fits(stack, size)) {
+      stack = Stacks::Previous(stack);
     }
-    if (entry != nullptr) entries.Remove(entry);
-    return entry;
+    if (stack != nullptr) stacks.Remove(stack);
+    return stack;
   }
 
   // Unmaps the least useful stacks until the rest are within the limits.
   void Shrink(std::unique_lock<std::mutex>& lock, size_t max_mapped) {
     while (count_ > kMaxStacks || mapped_ > max_mapped) {
-      Entry* entry = cold_.PopFront();
-      if (entry == nullptr) entry = warm_.PopFront();
-      if (entry == nullptr) entry = std::exchange(spare_, nullptr);
-      Uncount(*entry);
+      Stack* stack = cold_.PopFront();
+      if (stack == nullptr) stack = warm_.PopFront();
+      if (stack == nullptr) stack = std::exchange(spare_, nullptr);
+      Uncount(*stack);
       lock.unlock();
-      Unmap(entry);
+      Unmap(stack);
       lock.lock();
     }
   }
@@ -200,40 +198,41 @@ class Cache {
   // Frees the pages of the oldest warm stacks until the rest are in budget.
   void Cool(std::unique_lock<std::mutex>& lock) {
     while (resident_ > kMaxWarmBytes) {
-      Entry* const entry = warm_.PopFront();
-      Uncount(*entry);
+      Stack* const stack = warm_.PopFront();
+      Uncount(*stack);
       lock.unlock();
       // Locked pages cannot be dropped, only unmapped.
-      const bool is_cold = DropPagesBelow(*entry, entry->base + entry->size);
-      if (!is_cold) Unmap(entry);
+      const bool is_cold = DropPagesBelow(*stack, stack->base + stack->size);
+      if (!is_cold) Unmap(stack);
       lock.lock();
       if (!is_cold) continue;
-      cold_.PushBack(entry);
-      Count(*entry);
+      cold_.PushBack(stack);
+      Count(*stack);
       Shrink(lock, is_scarce_ ? kMaxScarceBytes : kMaxMappedBytes);
     }
   }
 
-  void Count(const Entry& entry) {
+  void Count(const Stack& stack) {
     ++count_;
-    mapped_ += kGuardBytes + entry.size;
-    resident_ += entry.resident;
+    mapped_ += kGuardBytes + stack.size;
+    resident_ += stack.resident;
   }
 
-  void Uncount(Entry& entry) {
+  void Uncount(Stack& stack) {
     --count_;
-    mapped_ -= kGuardBytes + entry.size;
-    resident_ -= std::exchange(entry.resident, 0);
+    mapped_ -= kGuardBytes + stack.size;
+    resident_ -= std::exchange(stack.resident, 0);
   }
 
   const bool overcommit_is_strict_ = OvercommitIsStrict();
   std::atomic<bool> is_scarce_ = false;
   std::atomic<size_t> in_use_ = 0;
+  std::atomic<size_t> recycled_ = 0;
 
   std::mutex mutex_;
-  Entry* spare_ = nullptr;
-  Entries warm_;
-  Entries cold_;
+  Stack* spare_ = nullptr;
+  Stacks warm_;
+  Stacks cold_;
   size_t count_ = 0;
   std::atomic<size_t> mapped_ = 0;  // Also read without the lock, as a hint.
   size_t resident_ = 0;
@@ -252,10 +251,17 @@ Cache& GetCache() {
 
 }  // namespace
 
-Stack* AcquireStack(size_t size) { return GetCache().Acquire(size); }
+Stack* AcquireStack(size_t size) {
+  if (!GetProcess().caches_stacks) return new (std::nothrow) Stack;
+  return GetCache().Acquire(size);
+}
 
 void RecycleStack(Stack* stack) {
-  GetCache().Recycle(static_cast<Entry*>(stack));
+  if (stack->base != nullptr) {
+    GetCache().Recycle(stack);
+  } else {
+    delete stack;
+  }
 }
 
 bool DropPagesBelow(const Stack& stack, const void* address) {

@@ -8,7 +8,6 @@
 #include <climits>
 #include <cstddef>
 #include <cstdint>
-#include <new>
 
 #include "absl/log/absl_log.h"
 #include "absl/status/status.h"
@@ -25,7 +24,7 @@ namespace {
 
 // A new thread inherits its creator's mask, so blocking around the creation
 // leaves no instant in which it could take a signal.
-int CreateWithSignalsBlocked(pthread_t& id, const pthread_attr_t& attributes,
+int CreateWithSignalsBlocked(const pthread_attr_t& attributes,
                              NativeThread& thread) {
   sigset_t blocked;
   sigfillset(&blocked);
@@ -36,50 +35,40 @@ int CreateWithSignalsBlocked(pthread_t& id, const pthread_attr_t& attributes,
   sigset_t previous;
   pthread_sigmask(SIG_BLOCK, &blocked, &previous);
   const int error =
-      pthread_create(&id, &attributes, posix::ThreadMain, &thread);
+      pthread_create(&thread.handle, &attributes, posix::ThreadMain, &thread);
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   return error;
 }
 
 absl::Status Create(NativeThread& thread, const StartRequest& request,
                     size_t size) {
-  const posix::Process& process = posix::GetProcess();
-  auto* const remains = new (std::nothrow) posix::Remains;
-  if (remains == nullptr) return absl::ErrnoToStatus(ENOMEM, "operator new");
-  if (process.caches_stacks) {
-    remains->stack = posix::AcquireStack(size);
-    if (remains->stack == nullptr) {
-      posix::Bury(remains);
-      return absl::ErrnoToStatus(ENOMEM, "stack_size: mmap");
-    }
-    size = remains->stack->size;
-  }
+  posix::Stack* const stack = posix::AcquireStack(size);
+  if (stack == nullptr) return absl::ErrnoToStatus(ENOMEM, "stack_size: mmap");
+  if (stack->base != nullptr) size = stack->size;
 
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   if (request.priority) posix::PresetPriority(attributes, *request.priority);
-  int error =
-      remains->stack != nullptr
-          ? pthread_attr_setstack(&attributes, remains->stack->base, size)
-          : pthread_attr_setstacksize(&attributes, size);
+  int error = stack->base != nullptr
+                  ? pthread_attr_setstack(&attributes, stack->base, size)
+                  : pthread_attr_setstacksize(&attributes, size);
   if (error == 0) {
-    error = request.block_signals
-                ? CreateWithSignalsBlocked(remains->thread, attributes, thread)
-                : pthread_create(&remains->thread, &attributes,
-                                 posix::ThreadMain, &thread);
+    error = request.block_signals ? CreateWithSignalsBlocked(attributes, thread)
+                                  : pthread_create(&thread.handle, &attributes,
+                                                   posix::ThreadMain, &thread);
   }
   pthread_attr_destroy(&attributes);
   if (error != 0) {
-    posix::Bury(remains);
+    posix::RecycleStack(stack);
     const absl::Status status = absl::ErrnoToStatus(error, "pthread_create");
     // Here EAGAIN means a limit on threads or memory.
     return error == EAGAIN ? absl::ResourceExhaustedError(status.message())
                            : status;
   }
-  thread.handle = remains->thread;
+  stack->thread = thread.handle;
   thread.os_id = posix::OsId(thread.handle);
-  thread.stack_size = size - process.stack_overhead;
-  thread.backend_data = remains;
+  thread.stack_size = size - posix::GetProcess().stack_overhead;
+  thread.backend_data = stack;
   return absl::OkStatus();
 }
 
@@ -121,13 +110,13 @@ bool AwaitExit(NativeThread& thread, absl::Duration timeout) {
 }
 
 void ReleaseThread(NativeThread& thread, bool exited) {
-  auto* const remains = static_cast<posix::Remains*>(thread.backend_data);
-  if (remains == nullptr) return;  // Adopted: its creator frees it.
+  auto* const stack = static_cast<posix::Stack*>(thread.backend_data);
+  if (stack == nullptr) return;  // Adopted: its creator frees it.
   posix::Reap();
   if (exited) {
-    posix::Bury(remains);
+    posix::RecycleStack(stack);
   } else {
-    posix::Abandon(remains);
+    posix::Abandon(stack);
   }
 }
 

@@ -46,13 +46,14 @@ class CompatState : public ThreadState {
   std::thread::id id_;
 };
 
-// Takes over `state`, which is null if there was no memory, and starts it.
-StatePtr<CompatState> LaunchOrThrow(CompatState* state, Options& options,
-                                    std::stop_source source);
+// Takes over `state`, which is null if there was no memory, and starts it. It
+// is in `owner` before the body runs, which may look at its own thread object.
+void LaunchOrThrow(StatePtr<CompatState>& owner, CompatState* state,
+                   Options& options, std::stop_source source);
 
 template <bool kOffersToken, typename First, typename... Rest>
-StatePtr<CompatState> StartCompat(Options options, std::stop_source source,
-                                  First&& first, Rest&&... rest) {
+void StartCompat(StatePtr<CompatState>& owner, Options options,
+                 std::stop_source source, First&& first, Rest&&... rest) {
   constexpr bool kIsName = std::is_same_v<std::decay_t<First>, NameHint>;
   if constexpr (kIsName || std::is_same_v<std::decay_t<First>, StackSizeHint>) {
     if constexpr (kIsName) {
@@ -60,13 +61,13 @@ StatePtr<CompatState> StartCompat(Options options, std::stop_source source,
     } else {
       options.stack_size = first.size;
     }
-    return StartCompat<kOffersToken>(std::move(options), std::move(source),
-                                     std::forward<Rest>(rest)...);
+    StartCompat<kOffersToken>(owner, std::move(options), std::move(source),
+                              std::forward<Rest>(rest)...);
   } else {
-    return LaunchOrThrow(
-        New<CompatState, kOffersToken>(std::forward<First>(first),
-                                       std::forward<Rest>(rest)...),
-        options, std::move(source));
+    LaunchOrThrow(owner,
+                  New<CompatState, kOffersToken>(std::forward<First>(first),
+                                                 std::forward<Rest>(rest)...),
+                  options, std::move(source));
   }
 }
 

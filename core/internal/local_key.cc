@@ -43,7 +43,12 @@ struct Shared {
   void AfterFork() {
     LocalTable* const own = ThreadState::Attached<LocalTable>();
     busy_tables = {};
-    if (own != nullptr && own->busy_key != nullptr) busy_tables.PushBack(own);
+    if (own == nullptr) return;
+    if (own->busy_key != nullptr) busy_tables.PushBack(own);
+    for (LocalValue* value = own->values.front(); value != nullptr;
+         value = value->in_table.next) {
+      value->visitors = 0;
+    }
   }
 
   bool IsBusy(const LocalKey* key) const {
@@ -62,6 +67,11 @@ struct Shared {
   size_t free_count = 0;
 };
 using Globals = ForkSafe<Shared>;
+
+// Its thread was left behind by a fork, at any point of using it.
+bool IsLost(const LocalValue& value) {
+  return value.table != nullptr && value.table->thread->is_lost();
+}
 
 // Under the lock.
 void EndBusy(LocalTable& table, size_t index) {
@@ -124,6 +134,7 @@ void LocalKey::ForEach(absl::FunctionRef<void(LocalValue&)> visit) {
   // Backwards, so that values made meanwhile cannot prolong the walk.
   for (LocalValue* value = values_.back(); value != nullptr;
        value = Values::Previous(value)) {
+    if (IsLost(*value)) continue;
     ++value->visitors;
     lock.unlock();
     const absl::Cleanup end_visit = [&] {
@@ -144,13 +155,18 @@ LocalKey::~LocalKey() {
   if (own != nullptr && own->busy_key == this) EndBusy(*own, index_);
 
   while (LocalValue* const value = values_.PopFront()) {
-    if (value->table != nullptr) {
-      value->table->slots[index_] = nullptr;
-      value->table->values.Remove(value);
-    }
+    if (IsLost(*value)) continue;
+    LocalTable* const table = value->table;
+    // The caller's slot stays for now, so that the destructor finds its own
+    // value there, and does not make another for ever.
+    const bool is_own =
+        table != nullptr && table->thread == ThreadState::Current();
+    if (table != nullptr) table->values.Remove(value);
+    if (table != nullptr && !is_own) table->slots[index_] = nullptr;
     lock.unlock();
     delete value;
     lock.lock();
+    if (is_own) table->slots[index_] = nullptr;
   }
   globals.changed.wait(lock, [&] { return !globals.IsBusy(this); });
   globals.free_indices[globals.free_count++] = index_;

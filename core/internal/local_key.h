@@ -35,6 +35,7 @@ struct LocalTable final : Attachment {
   static constexpr Layer kLayer = kLocalsLayer;
   void Leave() override;
 
+  const ThreadState* const thread = ThreadState::Current();
   size_t size = 0;
   std::unique_ptr<LocalValue*[]> slots;
   List<LocalValue, &LocalValue::in_table> values;  // Oldest first.

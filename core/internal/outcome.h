@@ -88,7 +88,7 @@ class Outcome {
 struct NoOutcome {
   template <typename Body>
   void Record(Body body) {
-    body();
+    static_cast<void>(body());
   }
 };
 

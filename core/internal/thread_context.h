@@ -59,6 +59,8 @@ struct BindingRecord {
 
 // What belongs to the thread and does not flow.
 struct ThreadBound {
+  bool operator==(const ThreadBound&) const = default;
+
   SynchronizationContext* synchronization_context = nullptr;
   // Only the last is installed.
   std::vector<std::shared_ptr<backend::ThreadLocale>> locales;

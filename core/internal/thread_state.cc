@@ -60,10 +60,15 @@ bool ThreadState::TryRetain() {
   return holds > 0;
 }
 
-bool ThreadState::HoldOsThread() {
+bool ThreadState::Watch() {
   if (is_adopted_) return false;
   os_thread_holds_.fetch_add(1, std::memory_order_relaxed);
+  is_watched_ = true;
   return true;
+}
+
+void ThreadState::Unwatch() {
+  if (is_watched_ && is_watched_.exchange(false)) ReleaseOsThread();
 }
 
 void ThreadState::ReleaseOsThread() {
@@ -157,6 +162,7 @@ bool ThreadState::AwaitExit(absl::Duration timeout) {
   if (has_exited_) return true;
   if (!backend::AwaitExit(*this, timeout)) return false;
   has_exited_ = true;
+  Unwatch();  // Nothing is left to wait for, and the stack can be reused.
   return true;
 }
 

@@ -105,6 +105,7 @@ class ThreadState : public backend::NativeThread {
     if (phase_ != Phase::kStarting) return;
     const std::lock_guard wait(mutex_);
   }
+  bool is_lost() const { return is_lost_; }
   bool IsCaller() const;
   uint64_t id() const { return id_; }
   std::source_location spawned_at() const { return spawned_at_; }
@@ -121,10 +122,11 @@ class ThreadState : public backend::NativeThread {
   absl::Status Blame(const absl::Status& status);
   std::string Label();
 
-  // A third hold on the OS thread, taken under the lock as it finishes. Returns
+  // A third hold on the OS thread, taken under the lock as it finishes, and
+  // dropped by whoever first sees the exit. Returns
   // false for an adopted thread, whose exit only its creator can wait for.
-  bool HoldOsThread();
-  void ReleaseOsThread();
+  bool Watch();
+
   // Never blocks, so that any holder may call it beside the owner.
   bool HasExited();
 
@@ -196,6 +198,8 @@ class ThreadState : public backend::NativeThread {
   void Answer(absl::Status status);
   void LeaveAttachments();
   void ReleaseResult();
+  void ReleaseOsThread();
+  void Unwatch();
   bool AwaitExit(absl::Duration timeout);
   bool TryRetain();
   void RecoverFromFork();
@@ -232,6 +236,7 @@ class ThreadState : public backend::NativeThread {
 
   std::mutex exit_mutex_;  // Only one thread at a time may ask the OS.
   std::atomic<bool> has_exited_ = false;
+  std::atomic<bool> is_watched_ = false;
 
   Link<ThreadState> link_;  // The registry's.
 };

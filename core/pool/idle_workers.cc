@@ -20,8 +20,14 @@ bool IdleWorkers::AwaitWork(bool expects_more) {
   // One spinner is enough to catch the next task, and it calls for help.
   const bool spins = counts % kAsleep == 1;
   if (spins && expects_more) Linger();
-  const bool has_found = spins && SpinUntil([this] { return has_work_(); });
+  const bool has_found = spins && SpinUntil([this] { return work_.HasWork(); });
   if (!has_found && !Sleep()) return false;
+  counts_ -= kSearching;
+  return true;
+}
+
+bool IdleWorkers::AwaitFirstWork() {
+  if (!Sleep()) return false;
   counts_ -= kSearching;
   return true;
 }
@@ -30,7 +36,7 @@ bool IdleWorkers::Sleep() {
   const backend::NoCancellation no_cancellation;
   const absl::MutexLock lock(&mutex_);
   counts_ += kAsleep - kSearching;
-  if (has_work_()) {
+  if (work_.HasWork()) {
     counts_ -= kAsleep - kSearching;
     return true;
   }
@@ -41,10 +47,11 @@ bool IdleWorkers::Sleep() {
   return true;
 }
 
-void IdleWorkers::Wake() {
+void IdleWorkers::WakeIfNeeded() {
+  if (!NeedsWaking()) return;
   {
     const absl::MutexLock lock(&mutex_);
-    if (!NeedsWaking(counts_)) return;
+    if (!NeedsWaking()) return;
     counts_ -= kAsleep - kSearching;
     ++wake_ups_;
   }
@@ -53,7 +60,9 @@ void IdleWorkers::Wake() {
 
 // A task leaves its queue only with a busy worker, which stays busy until its
 // own queue is empty. So the order of these two reads matters.
-bool IdleWorkers::IsIdle() const { return !has_work_() && NoneIsBusy(counts_); }
+bool IdleWorkers::IsIdle() const {
+  return !work_.HasWork() && NoneIsBusy(counts_);
+}
 
 bool IdleWorkers::AwaitIdle(absl::Duration timeout) {
   if (timeout <= absl::ZeroDuration()) return IsIdle();
@@ -87,7 +96,7 @@ void IdleWorkers::Cancel() {
 }
 
 void IdleWorkers::EndIfIdle() {
-  if (!is_closing_ || !IsIdle()) return;
+  if (!is_closing_ || !IsIdle() || !work_.Seal()) return;
   has_ended_ = true;
   woken_.SignalAll();
 }

@@ -3,9 +3,9 @@
 // A worker is busy, searching (awake, and about to look at the queues) or
 // asleep. One word counts the last two. The rules:
 //
-//   1. Whoever adds a task then calls WakeIfNoneSearches.
+//   1. Whoever adds a task then calls WakeIfNeeded.
 //   2. A worker counts itself asleep, and then looks for work once more.
-//   3. A worker that stops searching and gets a task calls WakeIfNoneSearches
+//   3. A worker that stops searching and gets a task calls WakeIfNeeded
 //      if there are more, since a producer may have been relying on it.
 //
 // In each, one side writes and then reads what the other side writes. The word
@@ -17,10 +17,8 @@
 
 #include <atomic>
 #include <cstdint>
-#include <utility>
 
 #include "absl/base/thread_annotations.h"
-#include "absl/functional/any_invocable.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 
@@ -28,17 +26,33 @@ namespace weft::internal {
 
 class IdleWorkers {
  public:
-  // All start busy. `has_work` tells whether any queue has a task.
-  IdleWorkers(int workers, absl::AnyInvocable<bool() const> has_work)
-      : workers_(workers), has_work_(std::move(has_work)) {}
+  // The pool's queues.
+  class Work {
+   public:
+    virtual bool HasWork() const = 0;
+    // Refuses tasks from outside for good, unless one has just come.
+    virtual bool Seal() = 0;
 
-  void WakeIfNoneSearches() {
-    if (NeedsWaking(counts_)) Wake();
+   protected:
+    ~Work() = default;
+  };
+
+  // All start searching.
+  IdleWorkers(int workers, Work& work)
+      : workers_(workers), work_(work), counts_(workers * kSearching) {}
+
+  // True if some worker is asleep and none is searching.
+  bool NeedsWaking() const {
+    const uint64_t counts = counts_;
+    return counts != 0 && counts % kAsleep == 0;
   }
+  void WakeIfNeeded();
 
   // For a worker that found no task. Returns once there may be one, or false
   // if the pool has closed.
   bool AwaitWork(bool expects_more);
+  // The same, for a worker that has only just started.
+  bool AwaitFirstWork();
 
   // Returns true once no task is queued or running.
   bool AwaitIdle(absl::Duration timeout);
@@ -52,21 +66,17 @@ class IdleWorkers {
   static constexpr uint64_t kSearching = 1;
   static constexpr uint64_t kAsleep = uint64_t{1} << 32;
 
-  static bool NeedsWaking(uint64_t counts) {
-    return counts != 0 && counts % kAsleep == 0;
-  }
   bool NoneIsBusy(uint64_t counts) const {
     return counts / kAsleep + counts % kAsleep == workers_;
   }
   bool IsIdle() const;
-  void Wake();
   bool Sleep();
   void EndIfIdle() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const uint64_t workers_;
-  const absl::AnyInvocable<bool() const> has_work_;
+  Work& work_;
 
-  alignas(64) std::atomic<uint64_t> counts_ = 0;
+  alignas(64) std::atomic<uint64_t> counts_;
   std::atomic<int> idle_waiters_ = 0;
 
   alignas(64) absl::Mutex mutex_;

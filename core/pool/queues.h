@@ -56,12 +56,23 @@ class alignas(64) TaskQueue {
  public:
   size_t size() const { return size_; }
 
-  // Returns false if there is no memory.
-  bool Push(Task* task) {
+  enum class Pushed { kYes, kClosed, kNoMemory };
+
+  // Calls `then` once the task is counted, but before anyone can take it.
+  template <typename F>
+  Pushed Push(Task* task, F then) {
     const absl::MutexLock lock(&mutex_);
-    if (!ring_.PushBack(task)) return false;
+    if (is_closed_) return Pushed::kClosed;
+    if (!ring_.PushBack(task)) return Pushed::kNoMemory;
     size_ = ring_.size();
-    return true;
+    then();
+    return Pushed::kYes;
+  }
+
+  bool CloseIfEmpty() {
+    const absl::MutexLock lock(&mutex_);
+    is_closed_ = ring_.size() == 0;
+    return is_closed_;
   }
 
   // Each takes that end's task if there is one and `wanted` accepts it.
@@ -117,6 +128,7 @@ class alignas(64) TaskQueue {
 
   absl::Mutex mutex_;
   Ring ring_;
+  bool is_closed_ = false;
   std::atomic<size_t> size_ = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <thread>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -31,9 +32,13 @@ bool IsHusk(Task* task) {
 Scheduler::Scheduler(int workers, size_t max_queued)
     : generation_(Registry::generation()),
       seats_(workers),
-      idle_(workers, [this] { return HasWork(); }) {
+      idle_(workers, *this) {
   for (size_t i = 0; i < seats_.size(); ++i) seats_[i].index = i;
   if (max_queued > 0) limit_.emplace(max_queued);
+}
+
+Scheduler::~Scheduler() {
+  while (wakers_ > 0) std::this_thread::yield();
 }
 
 bool Scheduler::is_lost() const {
@@ -77,15 +82,24 @@ absl::Status Scheduler::Add(Task& task, Seat* seat, absl::Time deadline) {
           "weft: the pool's queue was still full at the deadline");
     }
   }
-  if (!(seat != nullptr ? seat->own : inbox_).Push(&task)) {
-    if (limit_) limit_->Release();
-    return absl::ResourceExhaustedError("weft: no memory to queue a task");
+  bool wakes = false;
+  const TaskQueue::Pushed pushed =
+      (seat != nullptr ? seat->own : inbox_).Push(&task, [&] {
+        wakes = idle_.NeedsWaking();
+        if (wakes) ++wakers_;
+      });
+  if (wakes) {
+    idle_.WakeIfNeeded();
+    --wakers_;
   }
-  idle_.WakeIfNoneSearches();
-  return absl::OkStatus();
+  if (pushed == TaskQueue::Pushed::kYes) return absl::OkStatus();
+  if (limit_) limit_->Release();
+  if (pushed == TaskQueue::Pushed::kClosed) return StoppedError();
+  return absl::ResourceExhaustedError("weft: no memory to queue a task");
 }
 
-Task* Scheduler::Pop(Seat& seat) {
+Task* Scheduler::TryNext(Seat& seat) {
+  if (seat.is_new) return nullptr;
   Task* task = nullptr;
   ++seat.turns;
   if (seat.turns % kOutsideEvery == 0) {
@@ -101,21 +115,21 @@ Task* Scheduler::Pop(Seat& seat) {
   return task;
 }
 
-Task* Scheduler::TryNext(Seat& seat) {
-  while (Task* const task = Pop(seat)) {
-    if (task->future() == nullptr || task->future()->Claim()) {
-      if (limit_) limit_->Release();
-      return task;
-    }
-    DropHusk(*task);
+bool Scheduler::Claim(Task& task) {
+  if (task.future() != nullptr && !task.future()->Claim()) {
+    DropHusk(task);
+    return false;
   }
-  return nullptr;
+  if (limit_) limit_->Release();
+  return true;
 }
 
 Task* Scheduler::Next(Seat& seat) {
-  while (idle_.AwaitWork(std::exchange(seat.last_batch, 0) > 1)) {
+  while (std::exchange(seat.is_new, false)
+             ? idle_.AwaitFirstWork()
+             : idle_.AwaitWork(std::exchange(seat.last_batch, 0) > 1)) {
     if (Task* const task = TryNext(seat)) {
-      if (HasWork()) idle_.WakeIfNoneSearches();
+      if (HasWork()) idle_.WakeIfNeeded();
       return task;
     }
   }

@@ -29,11 +29,13 @@ struct Seat {
   size_t index = 0;
   unsigned turns = 0;
   size_t last_batch = 0;
+  bool is_new = true;  // Its worker counts as searching, and may take nothing.
 };
 
-class Scheduler {
+class Scheduler final : private IdleWorkers::Work {
  public:
   Scheduler(int workers, size_t max_queued);
+  ~Scheduler();
 
   Seat& seat(int index) { return seats_[index]; }
   IdleWorkers& idle() { return idle_; }
@@ -45,10 +47,12 @@ class Scheduler {
   // one of these workers.
   absl::Status Add(Task& task, Seat* seat, absl::Time deadline);
 
-  // Waits for a task and claims it. Returns null once the pool has closed.
+  // Waits for a task. Returns null once the pool has closed.
   Task* Next(Seat& seat);
   // The same, but returns null if there is none now.
   Task* TryNext(Seat& seat);
+  // For what they gave. Returns false, and lets go, if it has been snatched.
+  bool Claim(Task& task);
 
   // Claims `task` out of turn, if nobody has. The caller then has a hold on it.
   bool Snatch(FutureTask& task, Seat& seat);
@@ -56,8 +60,9 @@ class Scheduler {
   void RequestStop();
 
  private:
-  bool HasWork() const;
-  Task* Pop(Seat& seat);
+  bool HasWork() const override;
+  bool Seal() override { return inbox_.CloseIfEmpty(); }
+
   void DropHusk(Task& husk);
 
   const unsigned generation_;
@@ -69,6 +74,9 @@ class Scheduler {
   IdleWorkers idle_;
   // Snatched tasks that are still in some queue.
   alignas(64) std::atomic<ptrdiff_t> husks_ = 0;
+  // Producers that are still waking a worker. Their task may have run already,
+  // and told someone that the pool can go.
+  alignas(64) std::atomic<int> wakers_ = 0;
 };
 
 }  // namespace weft::internal

@@ -33,7 +33,7 @@ void Retire(Task& task) {
 void Worker::Begin() {
   thread_ = ThreadState::Current();
   context_ = &ThreadContext::Current();
-  original_synchronization_context_ = context_->bound().synchronization_context;
+  original_ = context_->bound();
   thread_->WithSettings([](Settings& settings) { settings.MakeUndoable(); });
   spent_.reserve(kMaxSpent);
   PoolThread* const pool_thread = ThreadState::Attach<PoolThread>();
@@ -55,13 +55,14 @@ void Worker::Work() {
          spent_.size() == kMaxSpent)) {
       spent_.clear();
     }
-    Reset(/*is_nested=*/false);  // Another thread may have changed us.
+    if (!scheduler_.Claim(*task)) continue;
+    Reset();  // Another thread may have changed us.
     Run(*task);
   }
   has_returned_ = true;
 }
 
-void Worker::Run(Task& task) {
+void Worker::Run(Task& task, bool keeps_foreground) {
   const bool is_nested = !running_.empty();
   running_.push_back(&task);
   context_->Push(std::move(task.context));
@@ -71,7 +72,7 @@ void Worker::Run(Task& task) {
       values != nullptr && !is_nested && task.future() == nullptr) {
     spent_.push_back(std::move(values));
   }
-  Reset(is_nested);
+  Reset(keeps_foreground);
   running_.pop_back();
   Retire(task);
 }
@@ -85,28 +86,31 @@ void Worker::Invoke(Task& task) const {
   }
 }
 
-void Worker::Reset(bool is_nested) {
+void Worker::Reset(bool keeps_foreground) {
   if (thread_->settings_are_changed()) {
     thread_->WithSettings(
-        [&](Settings& settings) { settings.Undo(is_nested); });
+        [&](Settings& settings) { settings.Undo(keeps_foreground); });
   }
-  const ThreadBound& bound = context_->bound();
-  if (bound.synchronization_context != original_synchronization_context_ ||
-      !bound.locales.empty()) {
-    context_->ExchangeBound({original_synchronization_context_, {}});
-  }
+  if (context_->bound() != original_) context_->ExchangeBound(original_);
 }
 
 bool Worker::RunInline(FutureTask& task) {
   if (!scheduler_.Snatch(task, seat_)) {
     return std::ranges::find(running_, &task) == running_.end();
   }
-  const ThreadBound& bound = context_->bound();
-  if (!thread_->settings_are_changed() && bound.locales.empty() &&
-      bound.synchronization_context == original_synchronization_context_) {
-    Run(task);
-    return true;
-  }
+  // The waiter must not be able to catch what is meant to terminate.
+  std::exception_ptr escaped = Catch([&] {
+    if (thread_->settings_are_changed() || context_->bound() != original_) {
+      RunAside(task);
+    } else {
+      Run(task);
+    }
+  });
+  if (escaped) TerminateWith(std::move(escaped));
+  return true;
+}
+
+void Worker::RunAside(Task& task) {
   // The waiter's changes are put aside meanwhile. Not its being foreground,
   // though, or the process could end under it.
   Changes redo = thread_->WithSettings([](Settings& settings) {
@@ -114,19 +118,17 @@ bool Worker::RunInline(FutureTask& task) {
     undone.foreground = settings.foreground();
     return undone;
   });
-  ThreadBound waiters =
-      context_->ExchangeBound({original_synchronization_context_, {}});
-  Run(task);
+  ThreadBound waiters = context_->ExchangeBound(original_);
+  Run(task, /*keeps_foreground=*/true);
   context_->ExchangeBound(std::move(waiters));
   thread_->WithSettings([&](Settings& settings) {
     settings.Change(std::move(redo)).IgnoreError();
   });
-  return true;
 }
 
 bool Worker::End() {
   if (!has_returned_) {
-    Reset(/*is_nested=*/false);  // The replacement inherits from this thread.
+    Reset();  // The replacement inherits from this thread.
     while (!running_.empty()) {
       Task& task = *running_.back();
       running_.pop_back();

@@ -55,16 +55,17 @@ class Worker {
   bool RunInline(FutureTask& task);
 
  private:
-  void Run(Task& task);
+  void Run(Task& task, bool keeps_foreground = false);
   void Invoke(Task& task) const;
-  void Reset(bool is_nested);
+  void RunAside(Task& task);
+  void Reset(bool keeps_foreground = false);
 
   Scheduler& scheduler_;
   Seat& seat_;
   const bool catches_;
   ThreadState* thread_ = nullptr;
   ThreadContext* context_ = nullptr;
-  SynchronizationContext* original_synchronization_context_ = nullptr;
+  ThreadBound original_;
   bool has_returned_ = false;
   // Outermost first. Not on the stack, which the OS's exit call may abandon.
   std::vector<Task*> running_;

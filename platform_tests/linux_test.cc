@@ -1,0 +1,123 @@
+// Real limits, the process's own settings, and what the linker keeps.
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+#include <string>
+#include <vector>
+
+#include "weft/test/testing.h"
+#include "weft/thread.h"
+
+namespace weft::test {
+namespace {
+
+// Starts threads until that fails, then checks that the program can carry on.
+void RunIntoTheLimit() {
+  absl::Notification may_end;
+  std::vector<Thread<>> threads;
+  threads.reserve(10'000);
+  for (;;) {
+    auto thread =
+        Spawn({.name = "one-more"}, [&] { may_end.WaitForNotification(); });
+    if (!thread.ok()) {
+      EXPECT_ERROR(thread, kResourceExhausted, "one-more");
+      break;
+    }
+    ASSERT_LT(threads.size(), 10'000U);
+    threads.push_back(*std::move(thread));
+  }
+  EXPECT_GT(threads.size(), 2U);
+  may_end.Notify();
+  for (Thread<>& thread : threads) EXPECT_OK(thread.Join());
+  // The kernel counts a thread for a moment after it can be joined.
+  EXPECT_TRUE(Eventually([] { return Spawn([] {}).ok(); }));
+}
+
+class LimitDeathTest : public testing::Test {
+  void SetUp() override {
+    if (IsSanitized() || IsEmulated()) {
+      GTEST_SKIP() << "the limit would fall on the sanitizer or emulator";
+    }
+  }
+};
+
+TEST_F(LimitDeathTest, OnAddressSpace) {
+  EXPECT_IN_NEW_PROCESS([] {
+    const rlim_t bytes = MeasureUsage().mapped_bytes + (1 << 30);
+    const rlimit limit = {bytes, bytes};
+    ASSERT_EQ(setrlimit(RLIMIT_AS, &limit), 0);
+    RunIntoTheLimit();
+  });
+}
+
+TEST_F(LimitDeathTest, OnAnOrdinaryUsersThreads) {
+  EXPECT_IN_NEW_PROCESS([] {
+    DropPrivileges();
+    // The limit counts the user's other processes too, so find the floor.
+    rlimit limit;
+    ASSERT_EQ(getrlimit(RLIMIT_NPROC, &limit), 0);
+    limit.rlim_cur = 0;
+    do {
+      limit.rlim_cur += 50;
+      ASSERT_EQ(setrlimit(RLIMIT_NPROC, &limit), 0);
+    } while (!Spawn([] {}).ok());
+    limit.rlim_cur += 200;
+    ASSERT_EQ(setrlimit(RLIMIT_NPROC, &limit), 0);
+    RunIntoTheLimit();
+  });
+}
+
+TEST(ProcessDeathTest, PriorityIsRelativeToANicedProcess) {
+  EXPECT_IN_NEW_PROCESS([] {
+    const int base = -OsPriority() + 2;
+    ASSERT_EQ(setpriority(PRIO_PROCESS, 0, base), 0);
+    const auto nice_at = [](Priority priority) {
+      return -Must(Must(Spawn({.priority = priority}, OsPriority)).Join());
+    };
+    EXPECT_EQ(nice_at(Priority::kNormal), base);
+    EXPECT_EQ(nice_at(Priority::kBelowNormal), std::min(base + 5, 19));
+    // Lowering the main thread does not lower the process.
+    ASSERT_OK(CurrentThread().SetPriority(Priority::kBelowNormal));
+    EXPECT_EQ(nice_at(Priority::kLowest), std::min(base + 10, 19));
+  });
+}
+
+TEST(ProcessDeathTest, PinningTheMainThreadLeavesTheProcessItsCpus) {
+  EXPECT_IN_NEW_PROCESS([] {
+    const std::vector<int> cpus = OsAffinity();
+    OsPin(cpus.front());
+    EXPECT_EQ(
+        Must(Must(Spawn({.affinity = {cpus.back()}}, OsCurrentCpu)).Join()),
+        cpus.back());
+  });
+}
+
+std::string ReadProgram(const std::string& name) {
+  // By way of the real file: under an emulator argv[0] is a stand-in.
+  std::ifstream file(
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename(name));
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+TEST(Linking, AProgramThatOnlyStartsThreadsGetsNoFeature) {
+  const std::string minimal = ReadProgram("only_threads");
+  const std::string control = ReadProgram("every_feature");
+  ASSERT_TRUE(absl::StrContains(minimal, "ThreadState"));
+  for (const char* const symbol :
+       {"LocalKey", "AddThreadHook", "MainScope", "GroupCore", "CompatState",
+        "ThreadContext", "LoadLocale", "RunLoop", "Scheduler"}) {
+    // As a mangled name: weft's messages mention some of these.
+    const std::string mangled =
+        std::to_string(std::string(symbol).size()) + symbol;
+    EXPECT_FALSE(absl::StrContains(minimal, mangled)) << symbol;
+    EXPECT_TRUE(absl::StrContains(control, mangled)) << symbol;
+  }
+}
+
+}  // namespace
+}  // namespace weft::test

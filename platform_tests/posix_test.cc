@@ -1,0 +1,200 @@
+// Signals, cancellation and fork.
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <stop_token>
+#include <vector>
+
+#include "weft/compat.h"
+#include "weft/main_scope.h"
+#include "weft/synchronization_context.h"
+#include "weft/test/testing.h"
+#include "weft/thread.h"
+#include "weft/thread_group.h"
+#include "weft/thread_local.h"
+#include "weft/thread_pool.h"
+
+namespace weft::test {
+namespace {
+
+bool IsBlocked(int signal) {
+  sigset_t mask;
+  pthread_sigmask(SIG_BLOCK, nullptr, &mask);
+  return sigismember(&mask, signal) == 1;
+}
+
+TEST(Signals, AreBlockedOnTheThreadAloneAndFaultsAreNot) {
+  Must(Spawn({.block_signals = true}, [] {
+    for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGCHLD}) {
+      EXPECT_TRUE(IsBlocked(signal)) << signal;
+    }
+    EXPECT_FALSE(IsBlocked(SIGSEGV));
+  }));
+  EXPECT_FALSE(IsBlocked(SIGTERM));
+  EXPECT_FALSE(Must(Must(Spawn(IsBlocked, SIGTERM)).Join()));
+}
+
+TEST(Signals, NeverReachTheThreadHoweverEarly) {
+  static std::atomic<int> taken = 0;
+  const auto previous = signal(SIGTERM, [](int) { ++taken; });
+  for (int i = 0; i < Scaled(2000); ++i) {
+    absl::Notification is_sent;
+    auto thread = Must(
+        Spawn({.block_signals = true}, [&] { is_sent.WaitForNotification(); }));
+    ASSERT_EQ(pthread_kill(thread.native_handle(), SIGTERM), 0);
+    is_sent.Notify();
+  }
+  signal(SIGTERM, previous);
+  EXPECT_EQ(taken, 0);
+}
+
+void AwaitCancellation() {
+  for (;;) {
+    pthread_testcancel();
+    sched_yield();
+  }
+}
+
+TEST(Cancellation, RunsTheTeardownAndIsNeverSwallowed) {
+  for (const auto rule :
+       {OnException::kTerminate, OnException::kRethrowInJoin}) {
+    Trace trace;
+    auto thread =
+        Must(Spawn({.on_exception = rule, .on_exit = trace.Adder("on_exit")},
+                   [held = WhenDestroyed(trace.Adder("captures"))] {
+                     AwaitCancellation();
+                   }));
+    ASSERT_EQ(pthread_cancel(thread.native_handle()), 0);
+    EXPECT_ERROR(thread.Join(), kAborted, "without returning");
+    EXPECT_EQ(trace.text(), "captures on_exit");
+  }
+}
+
+TEST(Cancellation, IsOffInWaitsAndTeardown) {
+  Trace trace;
+  const auto on_exit = [&] {
+    pthread_testcancel();
+    trace.Add("on_exit");
+  };
+  auto thread = Must(Spawn({.on_exit = on_exit}, [&] {
+    pthread_cancel(pthread_self());
+    const auto nap = [] { absl::SleepFor(absl::Milliseconds(20)); };
+    auto child = Must(Spawn({.on_start = nap}, nap));
+    child.WaitFor(absl::Milliseconds(1));
+    child.Join().IgnoreError();
+    trace.Add("joined");
+  }));
+  EXPECT_OK(thread.Join());
+  EXPECT_EQ(trace.text(), "joined on_exit");
+}
+
+void ExpectInForkedChild(const std::function<void()>& function) {
+  const pid_t child = fork();
+  ASSERT_GE(child, 0);
+  if (child == 0) {
+    alarm(60);
+    RunAndExit(function);
+  }
+  int status = -1;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
+}
+
+class Fork : public testing::Test {
+  void SetUp() override {
+    if (IsEmulated()) GTEST_SKIP() << "qemu cannot start threads after a fork";
+  }
+};
+
+TEST_F(Fork, InheritedHandlesAreLostAndHarmless) {
+  absl::Notification may_end;
+  const auto wait = [&] { may_end.WaitForNotification(); };
+  auto scope = std::make_unique<MainScope>();
+  auto thread = Must(Spawn({.foreground = true}, wait));
+  auto pool = Must(ThreadPool::Create({.threads = 1}));
+  auto future = Must(pool->Submit(wait));
+  auto group = std::make_unique<ThreadGroup>();
+  auto loop = std::make_unique<RunLoop>();
+  compat::jthread drop_in(wait);
+  ThreadLocal<int> local;
+  absl::Notification has_value;
+  ASSERT_OK(group->Spawn([&] {
+    local.Get();
+    has_value.Notify();
+    wait();
+  }));
+  has_value.WaitForNotification();
+  ASSERT_OK(loop->Start());
+
+  ExpectInForkedChild([&] {
+    EXPECT_ERROR(thread.Join(), kFailedPrecondition, "fork");
+    EXPECT_ERROR(future.Get(), kFailedPrecondition, "fork");
+    EXPECT_ERROR(pool->Schedule([] {}), kFailedPrecondition, "fork");
+    EXPECT_ERROR(group->Join(), kFailedPrecondition, "fork");
+    EXPECT_ERROR(loop->Post([] {}), kFailedPrecondition, "fork");
+    EXPECT_EQ(ListThreads().size(), 1U);
+    EXPECT_EQ(CurrentThread().os_id(), OsThreadId());
+    local.ForEach([](int) { ADD_FAILURE() << "a lost thread's value"; });
+    drop_in = {};
+    thread = {};
+    pool = nullptr;
+    group = nullptr;
+    loop = nullptr;
+    scope = nullptr;
+  });
+  may_end.Notify();
+}
+
+TEST_F(Fork, TheChildCanStartThreadsWhateverOthersWereDoing) {
+  if (IsSanitized())
+    GTEST_SKIP() << "a sanitizer's own locks do not survive this";
+  ThreadLocal<int> local;
+  std::vector<Thread<>> churners(3);
+  for (Thread<>& churner : churners) {
+    churner = Must(Spawn([&](std::stop_token stop) {
+      while (!stop.stop_requested()) {
+        Must(Spawn({.name = "brief"}, [&] { local.Get(); }));
+        EXPECT_OK(Must(Spawn([] {})).Detach());
+        ListThreads();
+      }
+    }));
+  }
+  for (int i = 0; i < 200; ++i) {
+    ExpectInForkedChild([&] {
+      churners.clear();
+      for (int j = 0; j < 4; ++j) {
+        EXPECT_OK(SpawnDetached([] {}));
+        EXPECT_EQ(Must(Must(Spawn([&] { return ++local.Get(); })).Join()), 1);
+      }
+    });
+  }
+}
+
+TEST_F(Fork, SurvivesADetachedThreadThatIsYetToBeReaped) {
+  const int64_t threads = MeasureUsage().threads;
+  EXPECT_OK(SpawnDetached(
+      {.on_exit = [] { absl::SleepFor(absl::Milliseconds(5)); }}, [] {}));
+  ASSERT_TRUE(Eventually([&] {
+    return ListThreads().size() == 1 &&
+           (IsSanitized() || MeasureUsage().threads <= threads);
+  }));
+  ExpectInForkedChild(TrimStackCache);
+}
+
+TEST_F(Fork, AWeftThreadLivesOnInItsChild) {
+  Must(Spawn({.name = "forker"}, [] {
+    ExpectInForkedChild([] {
+      EXPECT_EQ(CurrentThread().os_id(), OsThreadId());
+      EXPECT_OK(CurrentThread().SetName("child"));
+      EXPECT_EQ(OsThreadName(), "child");
+    });
+    EXPECT_EQ(OsThreadName(), "forker");
+  }));
+}
+
+}  // namespace
+}  // namespace weft::test

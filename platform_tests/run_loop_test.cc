@@ -1,0 +1,148 @@
+#include <atomic>
+#include <memory>
+#include <stdexcept>
+#include <vector>
+
+#include "weft/context.h"
+#include "weft/synchronization_context.h"
+#include "weft/test/testing.h"
+
+namespace weft::test {
+namespace {
+
+TEST(RunLoop, RunsWorkInOrderOnItsThreadAndInThePostersContext) {
+  static ContextLocal<int> number;
+  RunLoop loop;
+  std::vector<int> seen;
+  const uint64_t home = OsThreadId();
+  auto poster = Must(Spawn([&] {
+    for (int i = 0; i < 1000; ++i) {
+      const auto bound = number.Bind(i);
+      EXPECT_OK(loop.Post([&] {
+        EXPECT_EQ(OsThreadId(), home);
+        seen.push_back(*number.Get());
+      }));
+    }
+    loop.Stop();
+  }));
+  EXPECT_OK(loop.Run());
+  ASSERT_EQ(seen.size(), 1000U);
+  for (int i = 0; i < 1000; ++i) ASSERT_EQ(seen[i], i);
+}
+
+TEST(RunLoop, IsCurrentOnItsThreadAndDoesNotFlow) {
+  RunLoop loop;
+  EXPECT_OK(loop.Post([&] {
+    EXPECT_EQ(SynchronizationContext::Current(), &loop);
+    EXPECT_EQ(Must(Must(Spawn(SynchronizationContext::Current)).Join()),
+              nullptr);
+  }));
+  EXPECT_OK(loop.RunUntilIdle());
+  EXPECT_EQ(SynchronizationContext::Current(), nullptr);
+  Must(Spawn([&] {
+    EXPECT_ERROR(loop.Run(), kFailedPrecondition, "another thread");
+  }));
+}
+
+TEST(RunLoop, SendWaitsAndDoesNotDeadlockOnTheLoop) {
+  RunLoop loop;
+  ASSERT_OK(loop.Start({.name = "loop"}));
+  EXPECT_ERROR(loop.Start(), kFailedPrecondition, "another thread");
+  std::string name;
+  EXPECT_OK(
+      loop.Send([&] { EXPECT_OK(loop.Send([&] { name = OsThreadName(); })); }));
+  EXPECT_EQ(name, "loop");
+}
+
+TEST(RunLoop, WorkIsRunOrRefusedAndNeverLost) {
+  for (int round = 0; round < Scaled(1000); ++round) {
+    int accepted = 0;
+    int runs = 0;
+    {
+      RunLoop loop;
+      ASSERT_OK(round % 2 == 0 ? loop.Start() : absl::OkStatus());
+      auto stopper = Must(Spawn([&] { loop.Stop(); }));
+      while (loop.Post([&] { ++runs; }).ok()) ++accepted;
+      EXPECT_ERROR(loop.Send([] { FAIL(); }), kFailedPrecondition, "stopped");
+    }
+    ASSERT_EQ(runs, accepted);
+  }
+  EXPECT_ERROR(RunLoop().Post(nullptr), kInvalidArgument, "empty");
+}
+
+TEST(RunLoop, KeepsNoContextThatItWasMadeIn) {
+  static ContextLocal<std::shared_ptr<void>> held;
+  bool is_released = false;
+  ContextBinding bound = held.Bind(WhenDestroyed([&] { is_released = true; }));
+  RunLoop loop;
+  ASSERT_OK(loop.Start());
+  bound = {};
+  EXPECT_TRUE(is_released);
+  EXPECT_OK(loop.Send([] { EXPECT_EQ(held.Get(), nullptr); }));
+}
+
+TEST(RunLoop, ItsOwnWorkMayDestroyIt) {
+  auto loop = std::make_unique<RunLoop>();
+  absl::Notification is_posted;
+  absl::Notification is_gone;
+  Trace trace;
+  ASSERT_OK(loop->Start({.on_exit = [&] { is_gone.Notify(); }}));
+  EXPECT_OK(loop->Post([&] {
+    is_posted.WaitForNotification();
+    loop = nullptr;
+  }));
+  EXPECT_OK(loop->Post(trace.Adder("rest")));
+  is_posted.Notify();
+  is_gone.WaitForNotification();
+  EXPECT_EQ(trace.text(), "rest");
+}
+
+TEST(SynchronizationContext, SendNoticesWorkThatIsThrownAway) {
+  class Careless : public SynchronizationContext {
+    absl::Status Post(absl::AnyInvocable<void() &&>) override {
+      return absl::OkStatus();
+    }
+  };
+  EXPECT_ERROR(Careless().Send([] {}), kAborted, "thrown away");
+}
+
+TEST(RunLoop, WorkQueuedBeforeStartMayDestroyIt) {
+  absl::Notification is_gone;
+  auto* const loop = new RunLoop;
+  EXPECT_OK(loop->Post([loop] { delete loop; }));
+  EXPECT_OK(loop->Start({.on_exit = [&] { is_gone.Notify(); }}));
+  is_gone.WaitForNotification();
+}
+
+TEST(RunLoop, WorkThatEndsItsThreadLosesNoOther) {
+  Trace trace;
+  {
+    RunLoop loop;
+    EXPECT_OK(loop.Post(ExitCalls().front().exit));
+    EXPECT_OK(loop.Post(trace.Adder("rest")));
+    ASSERT_OK(loop.Start());
+  }
+  EXPECT_EQ(trace.text(), "rest");
+}
+
+#ifdef ABSL_HAVE_EXCEPTIONS
+
+TEST(RunLoop, ExceptionsReachTheSenderOrTheRunner) {
+  const auto fail = [] { throw std::range_error(""); };
+  RunLoop remote;
+  ASSERT_OK(remote.Start());
+  EXPECT_THROW(remote.Send(fail).IgnoreError(), std::range_error);
+
+  Trace trace;
+  RunLoop local;
+  EXPECT_OK(local.Post(fail));
+  EXPECT_OK(local.Post(trace.Adder("rest")));
+  EXPECT_THROW(local.RunUntilIdle().IgnoreError(), std::range_error);
+  EXPECT_OK(local.RunUntilIdle());
+  EXPECT_EQ(trace.text(), "rest");
+}
+
+#endif
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,173 @@
+// The POSIX backend's stack cache on Linux: it works, and keeps its bounds.
+
+#include <signal.h>
+#include <sys/resource.h>
+
+#include <atomic>
+#include <cstdint>
+#include <vector>
+
+#include "absl/synchronization/blocking_counter.h"
+#include "weft/main_scope.h"
+#include "weft/test/testing.h"
+#include "weft/thread.h"
+
+namespace weft::test {
+namespace {
+
+constexpr int64_t kMiB = 1 << 20;
+
+class StackCache : public testing::Test {
+  void SetUp() override {
+    if (IsSanitized()) GTEST_SKIP() << "sanitizers get libc's stacks";
+    if (IsEmulated()) GTEST_SKIP() << "the figures would be the emulator's";
+    TrimStackCache();
+  }
+};
+using StackCacheDeathTest = StackCache;
+
+// Runs `count` threads that are all alive at once, each going `depth` deep.
+void Burst(int count, size_t depth, size_t stack_size = 0,
+           bool detaches = false) {
+  const int64_t threads_before = MeasureUsage().threads;
+  absl::BlockingCounter to_go_deep(count);
+  absl::Notification may_end;
+  std::vector<Thread<>> threads(count);
+  for (Thread<>& thread : threads) {
+    thread = Must(Spawn({.stack_size = stack_size}, [&] {
+      UseStack(depth);
+      to_go_deep.DecrementCount();
+      may_end.WaitForNotification();
+    }));
+    if (detaches) thread.Detach().IgnoreError();
+  }
+  to_go_deep.Wait();
+  may_end.Notify();
+  threads.clear();
+  ASSERT_TRUE(
+      Eventually([&] { return MeasureUsage().threads <= threads_before; }));
+}
+
+int64_t PageFaults() {
+  rusage usage;
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_minflt;
+}
+
+TEST_F(StackCache, AReusedStackIsAlreadyInMemory) {
+  const auto faults = [] {
+    const int64_t before = PageFaults();
+    UseStack(512 << 10);
+    return PageFaults() - before;
+  };
+  EXPECT_GT(Must(Must(Spawn(faults)).Join()), 7);
+  EXPECT_LE(Must(Must(Spawn(faults)).Join()), 1);
+  TrimStackCache();
+  EXPECT_GT(Must(Must(Spawn(faults)).Join()), 7);
+}
+
+TEST_F(StackCache, HoldsLittleMemoryHoweverDeepThreadsWent) {
+  Burst(1200, 0);  // What libc and Abseil keep for each thread is not ours.
+  TrimStackCache();
+  const Usage before = MeasureUsage();
+  const auto held = [&] {
+    return MeasureUsage().resident_bytes - before.resident_bytes;
+  };
+  for (const bool detaches : {false, true}) {
+    Burst(40, 7 * kMiB, 0, detaches);
+    EXPECT_LE(held(), 32 * kMiB);
+    Burst(1200, 100 << 10, 0, detaches);
+    EXPECT_LE(held(), 32 * kMiB);
+    EXPECT_LE(MeasureUsage().mappings, before.mappings + 2 * 1024 + 100);
+    Burst(3, 60 * kMiB, 64 * kMiB, detaches);
+    EXPECT_LE(held(), 32 * kMiB);
+  }
+  EXPECT_GT(held(), 8 * kMiB);
+  TrimStackCache();
+  EXPECT_LE(held(), 2 * kMiB);
+  EXPECT_LE(MeasureUsage().mappings, before.mappings + 40);
+}
+
+TEST_F(StackCache, DetachedThreadsAreReapedWithNoHelperThread) {
+  const Usage before = MeasureUsage();
+  for (int i = 0; i < 300; ++i) Burst(1, 0, 0, /*detaches=*/true);
+  const Usage after = MeasureUsage();
+  EXPECT_LE(after.threads, before.threads);
+  EXPECT_LE(after.mappings, before.mappings + 20);
+}
+
+TEST_F(StackCache, JoinedForegroundThreadsKeepNoStacks) {
+  const MainScope scope;
+  const int64_t before = MeasureUsage().mapped_bytes;
+  absl::Notification may_end;
+  std::vector<Thread<>> threads(20);
+  for (Thread<>& thread : threads) {
+    thread = Must(Spawn({.stack_size = 4096 * kMiB, .foreground = true},
+                        [&] { may_end.WaitForNotification(); }));
+  }
+  may_end.Notify();
+  threads.clear();
+  TrimStackCache();
+  EXPECT_LT(MeasureUsage().mapped_bytes - before, 4096 * kMiB);
+}
+
+void LimitAddressSpace(int64_t more) {
+  const rlimit limit = {static_cast<rlim_t>(MeasureUsage().mapped_bytes + more),
+                        RLIM_INFINITY};
+  ASSERT_EQ(setrlimit(RLIMIT_AS, &limit), 0);
+}
+
+TEST_F(StackCacheDeathTest, HoldsLittleAddressSpaceWhereThatIsLimited) {
+  EXPECT_IN_NEW_PROCESS([] {
+    Burst(100, 0);
+    TrimStackCache();
+    const int64_t before = MeasureUsage().mapped_bytes;
+    Burst(100, 0);
+    EXPECT_GT(MeasureUsage().mapped_bytes - before, 800 * kMiB);
+    LimitAddressSpace(4000 * kMiB);
+    Burst(50, 0);
+    Burst(1, 0, 0, /*detaches=*/true);
+    EXPECT_LE(MeasureUsage().mapped_bytes - before, 40 * kMiB);
+  });
+}
+
+TEST_F(StackCacheDeathTest, IsEmptiedBeforeAStartFails) {
+  EXPECT_IN_NEW_PROCESS([] {
+    Burst(4, 0);
+    LimitAddressSpace(2 * kMiB);
+    EXPECT_OK(Spawn({.stack_size = 24 * kMiB}, [] {}));
+  });
+}
+
+// The overrun must fault just below its own stack, not in a neighbour's.
+void OverrunAReusedStack() {
+  constexpr size_t kSize = 128 << 10;
+  static char* top = nullptr;
+  static char handler_stack[64 << 10];
+  struct sigaction action = {};
+  action.sa_flags = SA_ONSTACK | SA_SIGINFO;
+  action.sa_sigaction = [](int, siginfo_t* fault, void*) {
+    const size_t depth = top - static_cast<char*>(fault->si_addr);
+    std::_Exit(fault->si_code == SEGV_ACCERR && depth > kSize &&
+                       depth < kSize + (48 << 10)
+                   ? 42
+                   : 1);
+  };
+  sigaction(SIGSEGV, &action, nullptr);
+  Burst(8, 0, kSize);
+  Must(Spawn({.stack_size = kSize}, [] {
+    stack_t alternate = {};
+    alternate.ss_sp = handler_stack;
+    alternate.ss_size = sizeof(handler_stack);
+    sigaltstack(&alternate, nullptr);
+    top = static_cast<char*>(__builtin_frame_address(0));
+    UseStack(4 * kSize);
+  }));
+}
+
+TEST_F(StackCacheDeathTest, AnOverrunFaultsOnTheGuard) {
+  EXPECT_EXIT(OverrunAReusedStack(), testing::ExitedWithCode(42), "");
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,74 @@
+// A real shared library that uses weft. Each test has a process of its own,
+// since a library that has been pinned stays.
+
+#include <string>
+
+#include "weft/test/testing.h"
+
+namespace weft::test {
+namespace {
+
+class Plugin {
+ public:
+  Plugin() { ABSL_CHECK(library_ != nullptr); }
+
+  template <typename Function>
+  Function* Find(const char* name) {
+    return reinterpret_cast<Function*>(FindSymbol(library_, name));
+  }
+
+  // Returns true if the library is then gone.
+  bool Unload() {
+    CloseLibrary(library_);
+    return !IsLoaded(program_, "plugin");
+  }
+
+ private:
+  const std::string program_ = testing::internal::GetArgvs().front();
+  void* const library_ = OpenLibrary(program_, "plugin");
+};
+
+absl::Notification is_unloaded;
+absl::Notification was_called;
+
+TEST(UnloadingDeathTest, ALibraryThatHasNotUsedWeftIsFreeToGo) {
+  // Without this, the other tests could pass for want of any unloading.
+  EXPECT_IN_NEW_PROCESS([] { EXPECT_TRUE(Plugin().Unload()); });
+}
+
+TEST(UnloadingDeathTest, AHostThreadThatTouchedAThreadLocalExitsCleanly) {
+  EXPECT_IN_NEW_PROCESS([] {
+    BareCalls().front().run(
+        [] {
+          Plugin plugin;
+          plugin.Find<void(void (*)())>("CallAtThreadExit")(
+              [] { was_called.Notify(); });
+          EXPECT_FALSE(plugin.Unload());
+          EXPECT_FALSE(was_called.HasBeenNotified());
+        },
+        /*joins=*/true);
+    EXPECT_TRUE(was_called.HasBeenNotified());
+  });
+}
+
+TEST(UnloadingDeathTest, ItsThreadsRunOn) {
+  EXPECT_IN_NEW_PROCESS([] {
+    Plugin plugin;
+    ASSERT_TRUE(plugin.Find<bool(void (*)(), void (*)())>("CallOnNewThread")(
+        [] { is_unloaded.WaitForNotification(); },
+        [] { was_called.Notify(); }));
+    EXPECT_FALSE(plugin.Unload());
+    is_unloaded.Notify();
+    was_called.WaitForNotification();
+  });
+}
+
+TEST(UnloadingDeathTest, AThreadCanBeStartedUnderTheLoaderLock) {
+  EXPECT_IN_NEW_PROCESS([] {
+    SetEnvironment("WEFT_START_AT_LOAD");
+    EXPECT_EQ(Plugin().Find<int()>("JoinThreadStartedAtLoad")(), 7);
+  });
+}
+
+}  // namespace
+}  // namespace weft::test
