@@ -61,22 +61,27 @@ install_modules() {
   install_base="$(cd "${folder}/.empty" &&
     exec_bazel --batch --ignore_all_rc_files info install_base --noenable_bzlmod 2>/dev/null)"
   cp -rL "${install_base}/platforms" "${folder}/platforms"
-  write_module "${folder}/platforms" 0.0.10
+  write_module "${folder}/platforms" 0.0.10 rules_license
   echo 'use_repo(use_extension("//host:extension.bzl", "host_platform"), "host_platform")' \
     >>"${folder}/platforms/MODULE.bazel"
 
   write_module "${folder}/bazel_skylib" 1.0.3
-  write_module "${folder}/google_benchmark" 1.9.1
+  write_module "${folder}/google_benchmark" 1.9.1 platforms
   # Overriding a module that a build does not use is an error. Every build uses rules_cc, so
   # these dependencies make one list of overrides right for any workspace.
   write_module "${folder}/rules_cc" 0.0.4 platforms bazel_skylib abseil-cpp google_benchmark
-  echo 'bazel_dep(name = "platforms", version = "0")' >>"${folder}/google_benchmark/MODULE.bazel"
 
-  # Bazel and GoogleTest name these, but a C++ build loads nothing from them.
+  # Bazel and GoogleTest name these, but a C++ build uses nothing from them.
   for name in apple_support buildozer protobuf re2 rules_java rules_license rules_proto \
     rules_python zlib; do
     write_module "${folder}/${name}" 0
   done
+
+  # The root package of `platforms` declares its licence with this.
+  mkdir "${folder}/rules_license/rules"
+  touch "${folder}/rules_license/rules/BUILD"
+  echo 'def license(name, **_): native.filegroup(name = name)' \
+    >"${folder}/rules_license/rules/license.bzl"
 
   # Without bzlmod, Bazel's own files load these.
   mkdir "${folder}/rules_python/python"
