@@ -9,10 +9,15 @@ import dataclasses
 import json
 import os
 import pathlib
+import re
 import subprocess
 import sys
 
 FLAGS_WITH_A_PATH = {"-iquote", "-isystem"}
+# The benchmark is tagged manual, so a wildcard leaves it out.
+TARGETS = ["//...", "//tools/benchmarks:race"]
+# These need their systems' headers. Their own configurations compile them with -Werror.
+LEFT_OUT = {"backends/posix/freebsd.cc", "backends/posix/macos.cc"}
 
 
 @dataclasses.dataclass
@@ -31,9 +36,9 @@ def read_platform(config: str, flags: list[str]) -> Platform:
     """Pools all include paths, so that files which Bazel does not compile can be read too."""
     # This makes the links through which `weft/thread.h` is found, and compiles nothing.
     bazel("build", f"--config={config}", "--output_groups=compilation_prerequisites_INTERNAL_",
-          "//...")
+          *TARGETS)
     actions = json.loads(bazel("aquery", f"--config={config}", "--output=jsonproto",
-                               "mnemonic(CppCompile, //...)"))["actions"]
+                               f"mnemonic(CppCompile, {' + '.join(TARGETS)})"))["actions"]
     execution_root = bazel("info", "execution_root").strip()
     # Bazel replaces the execution root's links to external repositories on every build.
     output_base = pathlib.Path(execution_root).parents[1]
@@ -60,13 +65,17 @@ def read_platform(config: str, flags: list[str]) -> Platform:
     return Platform([*flags, *paths], defines_by_file)
 
 
-def tidy(file: str, platform: Platform) -> bool:
+def tidy(file: str, platform: Platform) -> list[str]:
+    """Returns the findings, each with the lines that explain it."""
     command = ["clang-tidy-19", "--quiet", file, "--", "-std=c++20", "-DWEFT_CONTROL",
                *platform.shared_flags, *platform.defines_by_file.get(file, [])]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        print(result.stdout or result.stderr, end="", flush=True)
-    return result.returncode == 0
+    if result.returncode == 0:
+        return []
+    text = result.stdout or f"{file}: clang-tidy failed\n{result.stderr}"
+    # Name a header by its place in the checkout, not by Bazel's link to it.
+    text = re.sub(r"(?m)^/[^:\n]+", lambda path: os.path.relpath(os.path.realpath(path[0])), text)
+    return [finding for finding in re.split(r"(?m)^(?=\S+: error: )", text) if finding]
 
 
 def main(files: list[str]) -> int:
@@ -76,16 +85,18 @@ def main(files: list[str]) -> int:
     posix = read_platform("posix", [])
 
     jobs = []
-    for file in files:
-        for_windows = file in windows.defines_by_file or "/win32" in file
+    for file in sorted(set(files) - LEFT_OUT):
+        for_windows = file in windows.defines_by_file
         for_posix = file in posix.defines_by_file or not for_windows
         if for_posix:
             jobs.append((file, posix))
         if for_windows and (not for_posix or "_WIN32" in pathlib.Path(file).read_text()):
             jobs.append((file, windows))
     with concurrent.futures.ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        verdicts = list(pool.map(lambda job: tidy(*job), jobs))
-    return 0 if all(verdicts) else 1
+        # A finding in a header comes up once for each file that includes it.
+        findings = set().union(*pool.map(lambda job: tidy(*job), jobs))
+    print(*sorted(findings), sep="", end="")
+    return 1 if findings else 0
 
 
 if __name__ == "__main__":
