@@ -33,6 +33,11 @@ constraint_value(
     ]
 ]
 
+config_setting(
+    name = "takes_msvc_flags",
+    flag_values = {"@bazel_tools//tools/cpp:compiler": "msvc-cl"},
+)
+
 alias(
     name = "selected",
     actual = select(

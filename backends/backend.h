@@ -83,7 +83,12 @@ absl::Status StartThread(NativeThread& thread, const StartRequest& request);
 absl::Status AdoptThread(NativeThread& thread);
 
 // The caller's object, or null. Fast, and leaves the error codes alone.
+#ifdef _WIN32
 NativeThread* CurrentThread();
+#else
+extern constinit thread_local NativeThread* current_thread;
+inline NativeThread* CurrentThread() { return current_thread; }
+#endif
 void ForgetCurrentThread();
 
 // Whether the caller is `thread`, even after Depart.

@@ -1,5 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
-load(":library.bzl", "weft_library")
+load("//backends:library.bzl", "weft_library")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -66,6 +66,7 @@ cc_library(
         "internal/settings.cc",
         "internal/thread_life.cc",
     ],
+    linkstatic = True,
     local_defines = ["%s=%sOrFail" % (call, call) for call in [
         "AdoptThread",
         "ApplyAffinity",
@@ -75,7 +76,6 @@ cc_library(
         "ReadPriority",
         "StartThread",
     ]],
-    linkstatic = True,
     deps = [":thread"],
     alwayslink = True,
 )
@@ -149,6 +149,22 @@ weft_library(
     deps = [":context"],
 )
 
+# What the pool's and the loop's queues share.
+weft_library(
+    name = "queueing",
+    srcs = ["internal/block_cache.cc"],
+    hdrs = [
+        "internal/block_cache.h",
+        "internal/queue_lock.h",
+    ],
+    visibility = ["//visibility:private"],
+    deps = [
+        ":thread",
+        "@abseil-cpp//absl/base:prefetch",
+        "@abseil-cpp//absl/synchronization",
+    ],
+)
+
 weft_library(
     name = "synchronization_context",
     srcs = [
@@ -158,6 +174,7 @@ weft_library(
     hdrs = ["synchronization_context.h"],
     deps = [
         ":context",
+        ":queueing",
         "@abseil-cpp//absl/debugging:leak_check",
         "@abseil-cpp//absl/functional:any_invocable",
         "@abseil-cpp//absl/synchronization",
@@ -173,6 +190,7 @@ weft_library(
     ] + glob(["pool/*.h"]),
     deps = [
         ":context",
+        ":queueing",
         "@abseil-cpp//absl/base:prefetch",
         "@abseil-cpp//absl/debugging:leak_check",
         "@abseil-cpp//absl/functional:any_invocable",

@@ -95,7 +95,7 @@ class ExecutionContext {
   template <typename F>
   decltype(auto) Run(F&& f) const {
     internal::ThreadContext& thread = internal::ThreadContext::Current();
-    thread.Push(snapshot_);
+    thread.Push(internal::Snapshot(snapshot_));
     const absl::Cleanup pop = [&thread] { thread.Pop(); };
     return std::invoke(std::forward<F>(f));
   }
@@ -162,11 +162,11 @@ class SuppressFlow {
 //                                                  RuntimeContext::Attach);
 template <typename Capture, typename Enter>
 Registration AddContextPropagator(Capture capture, Enter enter) {
-  return internal::AddPropagator({[capture, enter]() -> internal::Entrance {
+  return internal::AddPropagator([capture, enter]() -> internal::Entrance {
     return [enter, state = capture()] {
       return std::shared_ptr<void>(new auto(enter(state)));
     };
-  }});
+  });
 }
 
 }  // namespace weft

@@ -15,6 +15,8 @@
 #include "absl/synchronization/notification.h"
 #include "absl/time/time.h"
 #include "weft/backend.h"
+#include "weft/internal/block_cache.h"
+#include "weft/internal/queue_lock.h"
 #include "weft/internal/registry.h"
 #include "weft/internal/spin.h"
 #include "weft/internal/thread_context.h"
@@ -31,6 +33,7 @@ using internal::ThreadState;
 class RunLoop::Core {
  public:
   explicit Core(RunLoop& loop) : loop_(&loop) {}
+  ~Core() { internal::TrimBlockCache(); }
 
   bool is_lost() const {
     return generation_ != internal::Registry::generation();
@@ -45,7 +48,7 @@ class RunLoop::Core {
     if (!work) return absl::InvalidArgumentError("weft: Post: empty work");
     if (is_lost()) return LostError();
     Item item = {std::move(work), ThreadContext::Capture()};
-    const absl::MutexLock lock(&mutex_);
+    const internal::QueueLock lock(mutex_);
     if (is_stopped_) {
       return absl::FailedPreconditionError("weft: Post: the loop has stopped");
     }
@@ -102,9 +105,20 @@ class RunLoop::Core {
     };
     // Work may run the loop again, so the position is a member.
     while (next_ < batch_.size() || Refill(waits)) {
-      thread.Push(std::move(batch_[next_].context));
-      const absl::Cleanup pop = [&thread] { thread.Pop(); };
-      std::exchange(batch_[next_++].work, nullptr)();
+      Item item = std::move(batch_[next_++]);
+
+      thread.Push(std::move(item.context));
+      const absl::Cleanup pop = [&] {
+        internal::ContextMap values = thread.Pop();
+        const bool is_next_too =
+            next_ < batch_.size() && batch_[next_].context.values == values;
+        if (is_next_too) {
+          spent_.Keep(std::move(values));
+        } else {
+          spent_.Release();
+        }
+      };
+      std::exchange(item.work, nullptr)();
     }
   }
 
@@ -156,6 +170,7 @@ class RunLoop::Core {
   // The loop's thread's alone.
   alignas(64) std::vector<Item> batch_;
   size_t next_ = 0;
+  internal::SpentContexts spent_;
 };
 
 RunLoop::RunLoop() : core_(std::make_shared<Core>(*this)) {}
@@ -200,9 +215,10 @@ absl::Status RunLoop::Start(Options options) {
         is_stored->WaitForNotification();
         core->Run(/*waits=*/true);
       });
-  if (thread.ok()) thread_ = *std::move(thread);
+  if (!thread.ok()) return thread.status();
+  thread_ = *std::move(thread);
   is_stored->Notify();
-  return thread.status();
+  return absl::OkStatus();
 }
 
 void RunLoop::Stop() {

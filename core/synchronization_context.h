@@ -13,11 +13,17 @@
 #include "weft/internal/standard.h"
 #ifdef WEFT_HAS_CXX20
 
+#include <concepts>
 #include <memory>
+#include <new>
+#include <utility>
 
 #include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "weft/internal/binding.h"
+#include "weft/internal/block_cache.h"
+#include "weft/internal/exceptions.h"
 #include "weft/thread.h"  // IWYU pragma: export
 
 namespace weft {
@@ -59,6 +65,19 @@ class RunLoop final : public SynchronizationContext {
 
   // Gives kFailedPrecondition after Stop, and kInvalidArgument for empty work.
   absl::Status Post(absl::AnyInvocable<void() &&> work) override;
+
+  // The same, but quicker for work that an AnyInvocable would put on the heap.
+  template <std::invocable F>
+    requires(sizeof(F) > sizeof(absl::AnyInvocable<void() &&>))
+  absl::Status Post(F work) {
+    struct Box : internal::InBlockCache {
+      F work;
+    };
+    if (internal::IsEmpty(work)) return Post(nullptr);
+    std::unique_ptr<Box> box(new (std::nothrow) Box{{}, std::move(work)});
+    if (box == nullptr) internal::ThrowBadAlloc();
+    return Post([box = std::move(box)] { std::move(box->work)(); });
+  }
 
   // Runs work until Stop has been called and none is left. An exception from
   // posted work leaves by this call, and the rest stays queued. Gives

@@ -169,12 +169,12 @@ struct LaunchDetached {
 //   kPermissionDenied    The OS refused the priority.
 //   kUnimplemented       The platform has no such feature.
 //   kFailedPrecondition  `foreground` with no MainScope alive.
-inline constexpr internal::Spawner<internal::LaunchJoinable> Spawn;
+constexpr internal::Spawner<internal::LaunchJoinable> Spawn;
 
 // absl::Status SpawnDetached([Options options,] F&& f, Args&&... args);
 //
 // As Spawn, for a thread that nobody joins. `f` must return void.
-inline constexpr internal::Spawner<internal::LaunchDetached> SpawnDetached;
+constexpr internal::Spawner<internal::LaunchDetached> SpawnDetached;
 
 // A thread in two steps: first the callable and options, later the arguments.
 //

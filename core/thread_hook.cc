@@ -12,7 +12,8 @@
 namespace weft {
 namespace {
 
-using Hooks = internal::Roster<ThreadHook>;
+struct Hook : ThreadHook {};
+using Hooks = internal::Roster<Hook>;
 
 class HookRunner final : public internal::Attachment {
  public:
@@ -48,7 +49,7 @@ std::unique_ptr<internal::Attachment> Provide(const Options& /*options*/) {
 
 Registration AddThreadHook(ThreadHook hook) {
   internal::providers[internal::kHooksLayer] = Provide;
-  return Hooks::Add(std::move(hook));
+  return Hooks::Add({std::move(hook)});
 }
 
 }  // namespace weft

@@ -17,8 +17,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
+#include "weft/internal/block_cache.h"
 #include "weft/options.h"
-#include "weft/pool/block_cache.h"
 #include "weft/pool/scheduler.h"
 #include "weft/pool/task.h"
 #include "weft/pool/worker.h"
@@ -33,7 +33,7 @@ class Crew : public std::enable_shared_from_this<Crew> {
   explicit Crew(ThreadPoolOptions options)
       : options_(std::move(options)),
         scheduler_(options_.threads, options_.max_queued) {}
-  ~Crew() { BlockCache::TrimShared(); }
+  ~Crew() { TrimBlockCache(); }
 
   int size() const { return options_.threads; }
   Scheduler& scheduler() { return scheduler_; }

@@ -51,7 +51,8 @@ class ThreadRef {
   Priority priority() const;
   std::vector<int> affinity() const;
   bool foreground() const;
-  // So far, or in all once it has finished.
+  // So far, or in all once it has finished. For a thread that ended within 20
+  // microseconds, that total is how long it ran.
   absl::Duration cpu_time() const;
   // Where Spawn was called. Empty for a thread that weft did not start.
   std::source_location spawned_at() const;

@@ -264,8 +264,8 @@ TYPED_TEST(Jthread, HasAStopStateExactlyWhenItHadAThread) {
   EXPECT_TRUE(inside == thread.get_stop_token());
   EXPECT_TRUE(inside == thread.get_stop_source().get_token());
   TypeParam moved(std::move(thread));
-  EXPECT_FALSE(thread.get_stop_source()
-                   .stop_possible());  // NOLINT(bugprone-use-after-move)
+  // NOLINTNEXTLINE(bugprone-use-after-move)
+  EXPECT_FALSE(thread.get_stop_source().stop_possible());
   EXPECT_TRUE(moved.request_stop());
   EXPECT_FALSE(moved.request_stop());
   EXPECT_TRUE(inside.stop_requested());

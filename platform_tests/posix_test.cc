@@ -45,6 +45,7 @@ TEST(Signals, NeverReachTheThreadHoweverEarly) {
     absl::Notification is_sent;
     auto thread = Must(
         Spawn({.block_signals = true}, [&] { is_sent.WaitForNotification(); }));
+    // NOLINTNEXTLINE(bugprone-bad-signal-to-kill-thread)
     ASSERT_EQ(pthread_kill(thread.native_handle(), SIGTERM), 0);
     is_sent.Notify();
   }

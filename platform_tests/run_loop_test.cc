@@ -1,3 +1,4 @@
+#include <array>
 #include <atomic>
 #include <memory>
 #include <stdexcept>
@@ -18,10 +19,14 @@ TEST(RunLoop, RunsWorkInOrderOnItsThreadAndInThePostersContext) {
   auto poster = Must(Spawn([&] {
     for (int i = 0; i < 1000; ++i) {
       const auto bound = number.Bind(i);
-      EXPECT_OK(loop.Post([&] {
+      const auto brief = [&] {
         EXPECT_EQ(OsThreadId(), home);
         seen.push_back(*number.Get());
-      }));
+      };
+      const auto large = [brief, ballast = std::array<char, 200>()] {
+        if (ballast[0] == 0) brief();
+      };
+      EXPECT_OK(i % 2 == 0 ? loop.Post(brief) : loop.Post(large));
     }
     loop.Stop();
   }));

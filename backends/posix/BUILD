@@ -1,20 +1,21 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//backends:library.bzl", "weft_library")
 
 package(default_visibility = ["//visibility:public"])
 
-cc_library(
+weft_library(
     name = "posix",
     srcs = [
         "reaper.cc",
+        "stack.cc",
         "stack_cache.cc",
         "thread.cc",
     ],
     hdrs = [
         "reaper.h",
+        "stack.h",
         "stack_cache.h",
     ],
     include_prefix = "weft/backends/posix",
-    linkstatic = True,
     deps = [
         ":support",
         "//backends:list",
@@ -25,7 +26,7 @@ cc_library(
 
 # All of the seam but GetTraits, StartThread, AwaitExit, ReleaseThread and
 # TrimCaches, for backends that create pthreads in a way of their own.
-cc_library(
+weft_library(
     name = "support",
     srcs = [
         "current.cc",
@@ -52,7 +53,6 @@ cc_library(
         "@platforms//os:linux": ["-ldl"],
         "//conditions:default": [],
     }),
-    linkstatic = True,
     target_compatible_with = select({
         "@platforms//os:windows": ["@platforms//:incompatible"],
         "//conditions:default": [],

@@ -18,9 +18,10 @@ extern "C" void** __cxa_get_globals();  // NOLINT: the ABI's name.
 #endif
 
 namespace weft::backend {
-namespace {
 
-constinit thread_local NativeThread* current = nullptr;
+constinit thread_local NativeThread* current_thread = nullptr;
+
+namespace {
 
 pthread_key_t exit_key;
 int exit_key_error = 0;
@@ -38,9 +39,12 @@ void OnKeyDestroyed(void* value) {
   const uintptr_t is_second = reinterpret_cast<uintptr_t>(value) & 1;
   char* const bytes = static_cast<char*>(value);
   auto* const thread = reinterpret_cast<NativeThread*>(bytes - is_second);
-  current = thread;
+  current_thread = thread;
   Finish(thread);
   if (is_second == 0 && pthread_setspecific(exit_key, bytes + 1) == 0) return;
+  auto* const ends = static_cast<posix::ThreadEnds*>(thread->backend_data);
+  if (ends != nullptr && ends->on_departure != nullptr)
+    ends->on_departure(*ends);
   thread->Depart();
 }
 
@@ -58,7 +62,9 @@ absl::Status posix::WatchThreadExits() {
 
 void* posix::ThreadMain(void* argument) {
   auto* const thread = static_cast<NativeThread*>(argument);
-  current = thread;
+  current_thread = thread;
+  auto* const ends = static_cast<ThreadEnds*>(thread->backend_data);
+  if (ends != nullptr && ends->on_entry != nullptr) ends->on_entry(*ends);
   const bool is_watched = pthread_setspecific(exit_key, thread) == 0;
   // Not a scope guard: musl and macOS leave by pthread_exit without unwinding.
   pthread_cleanup_push(Finish, thread);
@@ -79,13 +85,11 @@ absl::Status AdoptThread(NativeThread& thread) {
   thread.handle = pthread_self();
   thread.os_id = posix::OsId(thread.handle);
   thread.stack_size = posix::CurrentStackSize();
-  current = &thread;
+  current_thread = &thread;
   return absl::OkStatus();
 }
 
-NativeThread* CurrentThread() { return current; }
-
-void ForgetCurrentThread() { current = nullptr; }
+void ForgetCurrentThread() { current_thread = nullptr; }
 
 bool IsCurrentThread(const NativeThread& thread) {
   return pthread_equal(thread.handle, pthread_self()) != 0;

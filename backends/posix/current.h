@@ -6,6 +6,14 @@
 
 namespace weft::backend::posix {
 
+// What NativeThread::backend_data points to, unless that is null.
+
+// The thread calls those that are set, before and after all other code.
+struct ThreadEnds {
+  void (*on_entry)(ThreadEnds& ends) = nullptr;
+  void (*on_departure)(ThreadEnds& ends) = nullptr;
+};
+
 // Prepares for calls from exiting threads. Must succeed before ThreadMain runs.
 absl::Status WatchThreadExits();
 

@@ -159,7 +159,7 @@ uint64_t OsId(pthread_t thread) {
   // it needs no system call, and no wait for the thread to start running.
   clockid_t clock = 0;
   pthread_getcpuclockid(thread, &clock);
-  return static_cast<uint64_t>(~(clock >> 3));
+  return ~(int64_t{clock} >> 3);
 }
 
 size_t CurrentStackSize() {

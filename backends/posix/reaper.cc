@@ -13,6 +13,7 @@
 #include "weft/backend.h"
 #include "weft/backends/posix/os.h"
 #include "weft/backends/posix/process.h"
+#include "weft/backends/posix/stack.h"
 #include "weft/backends/posix/stack_cache.h"
 
 namespace weft::backend::posix {

@@ -7,7 +7,7 @@
 #ifndef WEFT_BACKENDS_POSIX_REAPER_H_
 #define WEFT_BACKENDS_POSIX_REAPER_H_
 
-#include "weft/backends/posix/stack_cache.h"
+#include "weft/backends/posix/stack.h"
 
 namespace weft::backend::posix {
 

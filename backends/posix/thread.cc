@@ -45,6 +45,7 @@ absl::Status Create(NativeThread& thread, const StartRequest& request,
   posix::Stack* const stack = posix::AcquireStack(size);
   if (stack == nullptr) return absl::ErrnoToStatus(ENOMEM, "stack_size: mmap");
   if (stack->base != nullptr) size = stack->size;
+  thread.backend_data = static_cast<posix::ThreadEnds*>(stack);
 
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
@@ -68,7 +69,7 @@ absl::Status Create(NativeThread& thread, const StartRequest& request,
   stack->thread = thread.handle;
   thread.os_id = posix::OsId(thread.handle);
   thread.stack_size = size - posix::GetProcess().stack_overhead;
-  thread.backend_data = stack;
+
   return absl::OkStatus();
 }
 
@@ -110,7 +111,8 @@ bool AwaitExit(NativeThread& thread, absl::Duration timeout) {
 }
 
 void ReleaseThread(NativeThread& thread, bool exited) {
-  auto* const stack = static_cast<posix::Stack*>(thread.backend_data);
+  auto* const stack = static_cast<posix::Stack*>(
+      static_cast<posix::ThreadEnds*>(thread.backend_data));
   if (stack == nullptr) return;  // Adopted: its creator frees it.
   posix::Reap();
   if (exited) {

@@ -1,6 +1,6 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//backends:library.bzl", "weft_library")
 
-cc_library(
+weft_library(
     name = "win32",
     srcs = [
         "current.cc",
@@ -10,7 +10,6 @@ cc_library(
     ],
     hdrs = ["flavour.h"],
     include_prefix = "weft/backends/win32",
-    linkstatic = True,
     target_compatible_with = ["@platforms//os:windows"],
     visibility = ["//backends:__subpackages__"],
     deps = [

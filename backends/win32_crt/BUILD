@@ -1,9 +1,8 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//backends:library.bzl", "weft_library")
 
-cc_library(
+weft_library(
     name = "win32_crt",
     srcs = ["create.cc"],
-    linkstatic = True,
     visibility = ["//visibility:public"],
     deps = [
         "//backends:seam",

@@ -14,7 +14,8 @@ namespace weft::internal {
 
 // A thread enters its attachments in this order, and leaves them in reverse.
 enum Layer {
-  kPoolLayer,
+  kBlocksLayer,
+  kWorkerLayer,
   kContextLayer,
   kLocalsLayer,
   kHooksLayer,
@@ -34,7 +35,7 @@ class Attachment {
 // Runs on the creator of each thread, and may return null. A feature sets its
 // own the first time that it is used.
 using Provider = std::unique_ptr<Attachment> (*)(const Options& options);
-inline constinit std::array<std::atomic<Provider>, kLayerCount> providers = {};
+extern std::array<std::atomic<Provider>, kLayerCount> providers;
 
 }  // namespace weft::internal
 

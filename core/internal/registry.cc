@@ -1,5 +1,6 @@
 #include "weft/internal/registry.h"
 
+#include <atomic>
 #include <cstddef>
 #include <mutex>
 #include <vector>
@@ -10,6 +11,8 @@
 #include "weft/internal/thread_state.h"
 
 namespace weft::internal {
+
+constinit std::atomic<unsigned> Registry::generation_ = 0;
 
 struct Registry::Table {
   using Threads = List<ThreadState, &ThreadState::link_>;

@@ -33,7 +33,7 @@ class Registry {
   static Table& GetTable();
   static void RecoverInChild();
   static const bool survives_fork_;
-  static inline constinit std::atomic<unsigned> generation_ = 0;
+  static std::atomic<unsigned> generation_;
 };
 
 }  // namespace weft::internal

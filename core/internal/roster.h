@@ -15,6 +15,9 @@ namespace weft::internal {
 
 // The process's registered `T`s, oldest first. A change makes a new list, so a
 // snapshot and its entries stay valid for as long as they are held.
+//
+// `T` must be local to one file. GCC would otherwise share these statics among
+// all the copies of weft that a process's plug-ins hold.
 template <typename T>
 class Roster {
  public:

@@ -49,6 +49,9 @@ void Remember(std::optional<T>& original, T value) {
 
 }  // namespace
 
+constinit std::atomic<ForegroundTicket::Issuer> ForegroundTicket::issuer =
+    nullptr;
+
 absl::Status CheckPriority(Priority priority) {
   if (priority >= Priority::kLowest && priority <= Priority::kHighest) {
     return absl::OkStatus();
@@ -75,8 +78,13 @@ absl::Status Settings::Open(Changes changes) {
 
 absl::Status Settings::PublishName() { return ApplyName(thread_, name_); }
 
-void Settings::Close() {
-  cpu_time();
+void Settings::Close(absl::Duration lifetime) {
+  // Asking would be a twentieth of so short a life, and tell little more.
+  if (lifetime < absl::Microseconds(20)) {
+    cpu_time_ = std::max(cpu_time_, lifetime);
+  } else {
+    cpu_time();
+  }
   is_open_ = false;
   if (ticket_ != nullptr) ticket_->Return(/*has_finished=*/true);
 }

@@ -22,7 +22,7 @@ class ForegroundTicket {
  public:
   // Returns null if no MainScope is alive. Unset until there has been one.
   using Issuer = ForegroundTicket* (*)(ThreadState& thread);
-  static inline constinit std::atomic<Issuer> issuer = nullptr;
+  static std::atomic<Issuer> issuer;
 
   // The thread goes to the background or, if `has_finished`, is about to exit.
   virtual void Return(bool has_finished) = 0;
@@ -52,7 +52,8 @@ class Settings {
   // Gives the OS the name.
   absl::Status PublishName();
   // As the thread finishes, or its start fails. The OS is not asked again.
-  void Close();
+  // `lifetime` is how long it ran, by the clock on the wall.
+  void Close(absl::Duration lifetime);
   // In the child of a fork, for a thread that was left behind.
   void Lose();
 

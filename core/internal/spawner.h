@@ -77,7 +77,9 @@ class Spawner {
     constexpr size_t kPresent = (!std::is_same_v<Parts, Absent> + ...);
     std::tuple<Parts&&...> all(std::forward<Parts>(parts)...);
     return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
-      return launch_(options, where, std::get<kIndex>(std::move(all))...);
+      return launch_(options, where,
+                     static_cast<std::tuple_element_t<kIndex, decltype(all)>>(
+                         std::get<kIndex>(all))...);
     }(std::make_index_sequence<kPresent>());
   }
 

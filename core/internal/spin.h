@@ -29,9 +29,10 @@ bool SpinUntil(Predicate done) {
 
 // Gives a busy producer a moment to fill its queue. Taking each item as it
 // comes would move the queue between the CPUs' caches every time.
-inline void Linger() {
+inline void Linger(
+    std::chrono::microseconds time = std::chrono::microseconds(4)) {
   using Clock = std::chrono::steady_clock;
-  const Clock::time_point end = Clock::now() + std::chrono::microseconds(4);
+  const Clock::time_point end = Clock::now() + time;
   SpinUntil([end] { return Clock::now() >= end; });
 }
 

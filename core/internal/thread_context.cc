@@ -19,6 +19,10 @@
 namespace weft::internal {
 namespace {
 
+struct Registered {
+  Propagator capture;
+};
+
 std::unique_ptr<Attachment> Provide(const Options& options) {
   if (!options.flow_context) return nullptr;
   Snapshot snapshot = ThreadContext::Capture();
@@ -31,7 +35,7 @@ std::unique_ptr<Attachment> Provide(const Options& options) {
 // Until one of these two is called, there is nothing that could flow.
 Registration AddPropagator(Propagator propagator) {
   providers[kContextLayer] = Provide;
-  return Roster<Propagator>::Add(std::move(propagator));
+  return Roster<Registered>::Add({std::move(propagator)});
 }
 
 uint64_t AssignKey(std::atomic<uint64_t>& key) {
@@ -63,10 +67,10 @@ BindingRecord::~BindingRecord() {
   context->Unbind(*this);
 }
 
-ThreadContext::ThreadContext() = default;
+ThreadContext::ThreadContext() : ThreadContext(Snapshot()) {}
 
 ThreadContext::ThreadContext(Snapshot inherited)
-    : inherited_(std::move(inherited)) {}
+    : frames_(2), frame_(frames_.data()), inherited_(std::move(inherited)) {}
 
 ThreadContext::~ThreadContext() = default;
 
@@ -76,13 +80,17 @@ ThreadContext& ThreadContext::Current() {
   return *context;
 }
 
-Snapshot ThreadContext::Capture() {
+Snapshot ThreadContext::Capture(SpentContexts* spent) {
   Snapshot snapshot;
   if (const ThreadContext* const context = CurrentOrNull()) {
-    if (context->frame_.suppressions > 0) return snapshot;
-    snapshot.values = context->frame_.values;
+    if (context->frame_->suppressions > 0) return snapshot;
+    if (spent != nullptr) {
+      snapshot.values = spent->Copy(context->values());
+    } else {
+      snapshot.values = context->values();
+    }
   }
-  if (const auto propagators = Roster<Propagator>::Snapshot()) {
+  if (const auto propagators = Roster<Registered>::Snapshot()) {
     auto entrances = std::make_shared<std::vector<Entrance>>();
     for (const auto& propagator : *propagators) {
       entrances->push_back(propagator->capture());
@@ -95,26 +103,24 @@ Snapshot ThreadContext::Capture() {
 std::unique_ptr<BindingRecord> ThreadContext::Bind(ContextMap value) {
   auto record = std::make_unique<BindingRecord>();
   if (value == nullptr) {
-    ++frame_.suppressions;
+    ++frame_->suppressions;
   } else {
     const uint64_t key = value->key;
     record->value = value.get();
-    if (const ContextMap* const old = FindValue(frame_.values, key)) {
+    if (const ContextMap* const old = FindValue(frame_->values, key)) {
       record->hidden = *old;
     }
-    frame_.values = WithValue(frame_.values, key, std::move(value));
+    frame_->values = WithValue(frame_->values, key, std::move(value));
   }
-  record->depth = outer_frames_.size();
+  record->depth = frame_ - frames_.data();
   record->home.store(this, std::memory_order_relaxed);
-  frame_.bindings.PushBack(record.get());
+  frame_->bindings.PushBack(record.get());
   return record;
 }
 
 // The value's destructor may use the context, so it runs last, from a local.
 void ThreadContext::Unbind(BindingRecord& record) {
-  Frame& frame = record.depth == outer_frames_.size()
-                     ? frame_
-                     : outer_frames_[record.depth];
+  Frame& frame = frames_[record.depth];
   BindingRecord* later = Bindings::Next(&record);
   frame.bindings.Remove(&record);
   const ContextNode* const value = record.value;
@@ -134,35 +140,28 @@ void ThreadContext::Unbind(BindingRecord& record) {
   later->hidden.swap(hidden);
 }
 
-void ThreadContext::Push(Snapshot snapshot) {
-  outer_frames_.push_back(std::move(frame_));
-  frame_.values = std::move(snapshot.values);
-  frame_.bindings = {};
-  frame_.suppressions = 0;
-  if (snapshot.entrances == nullptr) return;
+void ThreadContext::Deepen() {
+  const size_t depth = frame_ - frames_.data();
+  frames_.resize(2 * frames_.size());
+  frame_ = &frames_[depth];
+}
 
+void ThreadContext::EnterForeign(
+    std::shared_ptr<const std::vector<Entrance>> entrances) {
   absl::Cleanup on_exception = [this] { Pop(); };
   auto foreign = std::make_unique<ForeignScopes>();
-  foreign->entrances = std::move(snapshot.entrances);
+  foreign->entrances = std::move(entrances);
   for (const Entrance& enter : *foreign->entrances) {
     foreign->scopes.push_back(enter());
   }
-  frame_.foreign = std::move(foreign);
+  frame_->foreign = std::move(foreign);
   std::move(on_exception).Cancel();
 }
 
-ContextMap ThreadContext::Pop() {
-  frame_.foreign = nullptr;
+void ThreadContext::EndFrame() {
+  frame_->foreign = nullptr;
   // These outlive their frame. They end here, and then do nothing more.
-  while (BindingRecord* const record = frame_.bindings.back()) {
-    Unbind(*record);
-  }
-  ContextMap values = std::move(frame_.values);
-  if (!outer_frames_.empty()) {
-    frame_ = std::move(outer_frames_.back());
-    outer_frames_.pop_back();
-  }
-  return values;
+  while (BindingRecord* const record = frame_->bindings.back()) Unbind(*record);
 }
 
 ThreadBound ThreadContext::ExchangeBound(ThreadBound bound) {
@@ -175,7 +174,8 @@ void ThreadContext::Enter() { Push(std::move(inherited_)); }
 
 void ThreadContext::Leave() {
   // The values' destructors run after each Pop, and may bind again.
-  while (!outer_frames_.empty() || !frame_.bindings.empty()) Pop();
+  while (frame_ != frames_.data()) Pop();
+  EndFrame();
   ExchangeBound({});
 }
 

@@ -4,11 +4,13 @@
 #ifndef WEFT_CORE_INTERNAL_THREAD_CONTEXT_H_
 #define WEFT_CORE_INTERNAL_THREAD_CONTEXT_H_
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "weft/backend_locale.h"
@@ -27,9 +29,7 @@ namespace weft::internal {
 // Another library's state: a propagator captures it as an entrance, which
 // makes it current until the result is destroyed.
 using Entrance = std::function<std::shared_ptr<void>()>;
-struct Propagator {
-  std::function<Entrance()> capture;
-};
+using Propagator = std::function<Entrance()>;
 
 Registration AddPropagator(Propagator propagator);
 
@@ -41,6 +41,38 @@ struct Snapshot {
 
   ContextMap values;
   std::shared_ptr<const std::vector<Entrance>> entrances;
+};
+
+// Copies of the one context that a queue's latest work ran in. Other threads
+// are changing its count too, and a change costs a cache miss. So copies are
+// reused for the work that it submits, and released together.
+class SpentContexts {
+ public:
+  bool empty() const { return count_ == 0; }
+  void Release() {
+    while (count_ > 0) Take();
+  }
+  // Before work that runs in `next`, which will keep the same values alive.
+  void ReleaseUnless(const ContextMap& next) {
+    if (!empty() && copies_[count_ - 1] != next) Release();
+  }
+
+  void Keep(ContextMap values) {
+    if (values == nullptr) return;
+    if (count_ == copies_.size()) Release();
+    copies_[count_++] = std::move(values);
+  }
+
+  ContextMap Copy(const ContextMap& values) {
+    if (empty() || copies_[count_ - 1] != values) return values;
+    return Take();
+  }
+
+ private:
+  ContextMap Take() { return std::move(copies_[--count_]); }
+
+  size_t count_ = 0;
+  std::array<ContextMap, 128> copies_;
 };
 
 class ThreadContext;
@@ -79,17 +111,26 @@ class ThreadContext final : public Attachment {
   }
   static ThreadContext& Current();
 
-  static Snapshot Capture();
+  // Takes its copy of the values from `spent`, if that has one.
+  static Snapshot Capture(SpentContexts* spent = nullptr);
 
-  const ContextMap& values() const { return frame_.values; }
+  const ContextMap& values() const { return frame_->values; }
 
   // Binds `value`, or suppresses flow if it is null, until the record ends.
   std::unique_ptr<BindingRecord> Bind(ContextMap value);
 
   // Makes `snapshot` current until the matching Pop, which also ends the
   // bindings made in between, and returns the values that were then current.
-  void Push(Snapshot snapshot);
-  ContextMap Pop();
+  void Push(Snapshot&& snapshot) {
+    if (frame_ == &frames_.back()) Deepen();
+    (++frame_)->values = std::move(snapshot.values);
+    if (snapshot.entrances != nullptr)
+      EnterForeign(std::move(snapshot.entrances));
+  }
+  ContextMap Pop() {
+    if (frame_->foreign != nullptr || !frame_->bindings.empty()) EndFrame();
+    return std::move((frame_--)->values);
+  }
 
   ThreadBound& bound() { return bound_; }
   // Puts `bound` in force, and returns what was.
@@ -110,10 +151,14 @@ class ThreadContext final : public Attachment {
   void Enter() override;
   void Leave() override;
   void Unbind(BindingRecord& record);
+  void Deepen();
+  void EnterForeign(std::shared_ptr<const std::vector<Entrance>> entrances);
+  void EndFrame();
 
-  Frame frame_;
-  // Not on the stack, which the OS's exit call may abandon.
-  std::vector<Frame> outer_frames_;
+  // Not on the stack, which the OS's exit call may abandon. Those after the
+  // current one are empty.
+  std::vector<Frame> frames_;
+  Frame* frame_;
   Snapshot inherited_;
   ThreadBound bound_;
 };

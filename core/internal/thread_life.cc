@@ -1,8 +1,10 @@
 // From a thread's start to its departure, in order. See thread_state.h.
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cfenv>
+#include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <mutex>
@@ -47,6 +49,8 @@ Changes InitialSettings(Options& options) {
 }
 
 }  // namespace
+
+constinit std::array<std::atomic<Provider>, kLayerCount> providers = {};
 
 // On the creator's stack while it waits for on_start. Guarded by `mutex_`.
 struct ThreadState::Handshake {
@@ -146,6 +150,7 @@ void ThreadState::Register() {
 }
 
 void ThreadState::Run() {
+  entered_at_ = std::chrono::steady_clock::now();
   if (waits_at_gate_) {
     const std::lock_guard lock(mutex_);
     if (is_refused_) return;
@@ -209,7 +214,8 @@ void ThreadState::Finish() {
   }
   if (phase_ == Phase::kFinished) return;
   const std::lock_guard lock(mutex_);
-  settings_.Close();
+  settings_.Close(
+      absl::FromChrono(std::chrono::steady_clock::now() - entered_at_));
   phase_ = Phase::kFinished;
 }
 

@@ -26,6 +26,7 @@
 #include <array>
 #include <atomic>
 #include <cfenv>
+#include <chrono>
 #include <cstdint>
 #include <exception>
 #include <functional>
@@ -215,6 +216,7 @@ class ThreadState : public backend::NativeThread {
   bool names_itself_ = false;
   bool catches_ = false;
   Step step_ = Step::kAtGate;
+  std::chrono::steady_clock::time_point entered_at_;  // Long ago, if adopted.
   std::fenv_t float_environment_;
   Handshake* handshake_ = nullptr;
   std::function<void()> on_exit_;

@@ -5,6 +5,7 @@
 #include <thread>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "weft/internal/registry.h"
@@ -47,14 +48,13 @@ bool Scheduler::is_lost() const {
 
 size_t Scheduler::queued() const {
   if (limit_) return limit_->count();
-  size_t count = ready_.size();
-  count += inbox_.size();
+  size_t count = shared_.size();
   for (const Seat& seat : seats_) count += seat.own.size();
   return std::max<ptrdiff_t>(static_cast<ptrdiff_t>(count) - husks_, 0);
 }
 
 bool Scheduler::HasWork() const {
-  return inbox_.size() > 0 || ready_.size() > 0 ||
+  return shared_.size() > 0 ||
          std::ranges::any_of(
              seats_, [](const Seat& seat) { return seat.own.size() > 0; });
 }
@@ -64,14 +64,25 @@ absl::Status Scheduler::Add(Task& task, Seat* seat, absl::Time deadline) {
     return absl::FailedPreconditionError("weft: the pool was lost in fork");
   }
   if (stop_source_.stop_requested()) return StoppedError();
-  task.context = ThreadContext::Capture();
+  task.context =
+      ThreadContext::Capture(seat != nullptr ? &seat->spent : nullptr);
   if (FutureTask* const future = task.future()) {
     future->scheduler = this;
     future->generation = generation_;
   }
-  if (limit_ && seat != nullptr) {
-    limit_->Exceed();
-  } else if (limit_) {
+  if (seat == nullptr) return AddFromOutside(task, deadline);
+  if (limit_) limit_->Exceed();
+  absl::Cleanup on_failure = [this] {
+    if (limit_) limit_->Release();
+  };
+  seat->own.Push(&task);
+  std::move(on_failure).Cancel();
+  if (idle_.NeedsWaking()) idle_.WakeIfNeeded();
+  return absl::OkStatus();
+}
+
+absl::Status Scheduler::AddFromOutside(Task& task, absl::Time deadline) {
+  if (limit_) {
     const bool has_room = limit_->Acquire(deadline, stop_source_);
     if (stop_source_.stop_requested()) {
       if (has_room) limit_->Release();
@@ -82,20 +93,21 @@ absl::Status Scheduler::Add(Task& task, Seat* seat, absl::Time deadline) {
           "weft: the pool's queue was still full at the deadline");
     }
   }
+  absl::Cleanup on_failure = [this] {
+    if (limit_) limit_->Release();
+  };
   bool wakes = false;
-  const TaskQueue::Pushed pushed =
-      (seat != nullptr ? seat->own : inbox_).Push(&task, [&] {
-        wakes = idle_.NeedsWaking();
-        if (wakes) ++wakers_;
-      });
+  const auto look = [&] {
+    wakes = idle_.NeedsWaking();
+    if (wakes) ++wakers_;
+  };
+  if (!shared_.Push(&task, look)) return StoppedError();
+  std::move(on_failure).Cancel();
   if (wakes) {
     idle_.WakeIfNeeded();
     --wakers_;
   }
-  if (pushed == TaskQueue::Pushed::kYes) return absl::OkStatus();
-  if (limit_) limit_->Release();
-  if (pushed == TaskQueue::Pushed::kClosed) return StoppedError();
-  return absl::ResourceExhaustedError("weft: no memory to queue a task");
+  return absl::OkStatus();
 }
 
 Task* Scheduler::TryNext(Seat& seat) {
@@ -103,12 +115,12 @@ Task* Scheduler::TryNext(Seat& seat) {
   Task* task = nullptr;
   ++seat.turns;
   if (seat.turns % kOutsideEvery == 0) {
-    task = ready_.PopOldestThen(inbox_, seat.last_batch);
+    task = shared_.Pop(seat.last_batch);
   } else if (seat.turns % kOldestEvery == 0) {
     task = seat.own.PopOldest();
   }
   if (task == nullptr) task = seat.own.PopNewest();
-  if (task == nullptr) task = ready_.PopOldestThen(inbox_, seat.last_batch);
+  if (task == nullptr) task = shared_.Pop(seat.last_batch);
   for (size_t i = 1; task == nullptr && i < seats_.size(); ++i) {
     task = seats_[(seat.index + i) % seats_.size()].own.PopOldest();
   }
@@ -139,8 +151,8 @@ Task* Scheduler::Next(Seat& seat) {
 bool Scheduler::Snatch(FutureTask& task, Seat& seat) {
   if (task.is_claimed()) return false;
   // Usually it is the task that the caller submitted last.
-  if (seat.own.PopNewestIf([&task](Task* newest) { return newest == &task; })) {
-    task.Claim();
+  if (seat.own.PeekNewest() == &task && seat.own.PopNewest() != nullptr) {
+    task.ClaimUncontested();
   } else {
     // It stays in its queue as a husk, so the runner needs a hold of its own.
     if (!task.Claim()) return false;

@@ -17,15 +17,17 @@
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "weft/pool/idle_workers.h"
+#include "weft/pool/own_queue.h"
 #include "weft/pool/queue_limit.h"
-#include "weft/pool/queues.h"
+#include "weft/pool/shared_queue.h"
 #include "weft/pool/task.h"
 
 namespace weft::internal {
 
 // One worker's place in the scheduler.
 struct Seat {
-  TaskQueue own;
+  OwnQueue own;
+  SpentContexts spent;
   size_t index = 0;
   unsigned turns = 0;
   size_t last_batch = 0;
@@ -61,16 +63,16 @@ class Scheduler final : private IdleWorkers::Work {
 
  private:
   bool HasWork() const override;
-  bool Seal() override { return inbox_.CloseIfEmpty(); }
+  bool Seal() override { return shared_.CloseIfEmpty(); }
 
+  absl::Status AddFromOutside(Task& task, absl::Time deadline);
   void DropHusk(Task& husk);
 
   const unsigned generation_;
   std::vector<Seat> seats_;
   std::stop_source stop_source_;
   std::optional<QueueLimit> limit_;
-  TaskQueue inbox_;  // Outside producers' side.
-  TaskQueue ready_;  // Older than the inbox's; the workers' side.
+  SharedQueue shared_;
   IdleWorkers idle_;
   // Snatched tasks that are still in some queue.
   alignas(64) std::atomic<ptrdiff_t> husks_ = 0;

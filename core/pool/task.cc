@@ -1,8 +1,6 @@
 #include "weft/pool/task.h"
 
 #include <atomic>
-#include <cstddef>
-#include <new>
 #include <stop_token>
 #include <utility>
 
@@ -14,28 +12,10 @@
 #include "weft/internal/outcome.h"
 #include "weft/internal/registry.h"
 #include "weft/internal/spin.h"
-#include "weft/internal/thread_state.h"
 #include "weft/pool/scheduler.h"
 #include "weft/pool/worker.h"
 
 namespace weft::internal {
-
-void* Task::operator new(size_t size, const std::nothrow_t&) noexcept {
-  PoolThread* const thread = ThreadState::Attach<PoolThread>();
-  return thread != nullptr ? thread->blocks.Allocate(size) : nullptr;
-}
-
-void Task::operator delete(void* block, size_t size) {
-  if (PoolThread* const thread = ThreadState::Attached<PoolThread>()) {
-    thread->blocks.Free(block, size);
-  } else {
-    ::operator delete(block);
-  }
-}
-
-void Task::operator delete(void* block, const std::nothrow_t&) {
-  ::operator delete(block);
-}
 
 std::stop_token Task::stop_token() {
   return Worker::Current()->scheduler().stop_token();
@@ -51,6 +31,7 @@ bool FutureTask::is_lost() const {
 }
 
 void FutureTask::Complete() {
+  if (is_solo_) return flags_.store(kIsDone, std::memory_order_relaxed);
   // One word holds both flags, so either we see the sleeper or it sees us done.
   if (flags_.fetch_or(kIsDone, std::memory_order_release) & kHasSleeper) {
     const absl::MutexLock wake(&mutex_);
@@ -58,8 +39,11 @@ void FutureTask::Complete() {
 }
 
 void FutureTask::Release() {
+  if (is_solo_ && holds_ > 1) return holds_.store(1, std::memory_order_relaxed);
   // Acquire-release: the last holder's clean-up follows the other's use.
-  if (holds_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  if (holds_.load(std::memory_order_acquire) != 1 &&
+      holds_.fetch_sub(1, std::memory_order_acq_rel) != 1)
+    return;
   if (exception) TerminateWith(std::move(exception));
   if (const absl::Status lost = DropResult(); !lost.ok()) {
     LogUncollected("a pool's task", lost);
@@ -89,7 +73,7 @@ absl::Status FutureTask::Collect() {
     return absl::FailedPreconditionError(
         "weft: Get: a task cannot wait for itself");
   }
-  WaitFor(absl::InfiniteDuration());
+  if (!is_done()) WaitFor(absl::InfiniteDuration());
   if (exception) Rethrow(std::exchange(exception, nullptr));
   if (has_result()) return absl::OkStatus();
   return absl::AbortedError("weft: Get: the task ended without returning");

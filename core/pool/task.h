@@ -4,16 +4,15 @@
 #define WEFT_CORE_POOL_TASK_H_
 
 #include <atomic>
-#include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <memory>
-#include <new>
 #include <stop_token>
 
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
+#include "weft/internal/block_cache.h"
 #include "weft/internal/outcome.h"
 #include "weft/internal/thread_context.h"
 
@@ -22,36 +21,24 @@ namespace weft::internal {
 class FutureTask;
 class Scheduler;
 
-class Task {
+class Task : public InBlockCache {
  public:
   virtual ~Task() = default;
-
-  // From the caller's BlockCache, unless the task is over-aligned.
-  static void* operator new(size_t size, const std::nothrow_t&) noexcept;
-  static void operator delete(void* block, size_t size);
-  static void operator delete(void* block, const std::nothrow_t&);
-  static void* operator new(size_t size, std::align_val_t alignment,
-                            const std::nothrow_t&) noexcept {
-    return ::operator new(size, alignment, std::nothrow);
-  }
-  static void operator delete(void* block, std::align_val_t alignment) {
-    ::operator delete(block, alignment);
-  }
-  static void operator delete(void* block, std::align_val_t alignment,
-                              const std::nothrow_t&) {
-    ::operator delete(block, alignment);
-  }
 
   virtual bool takes_token() const = 0;
   virtual bool is_empty() const = 0;
   virtual void Invoke() = 0;
   virtual void DestroyCall() = 0;
-  virtual FutureTask* future() { return nullptr; }
+  // Null for a scheduled task.
+  FutureTask* future();
 
   // The pool's. Only for a task that is running.
   static std::stop_token stop_token();
 
   Snapshot context;
+
+ protected:
+  bool has_future_ = false;
 };
 
 // Its queue owns it, and then its worker.
@@ -63,13 +50,16 @@ class ScheduledTask : public Task {
 // Shared by its queue, or then its worker, and by a Future.
 class FutureTask : public Task {
  public:
-  FutureTask* future() final { return this; }
+  FutureTask() { has_future_ = true; }
 
   // Returns true for the one caller that is to run the task.
   bool Claim() {
     // Relaxed: both candidates got the task from its maker, in order.
     return !is_claimed_.exchange(true, std::memory_order_relaxed);
   }
+  // The same, for one who has it from its queue and holds its Future too, so
+  // that no other thread can see it any more.
+  void ClaimUncontested() { is_solo_ = true; }
   bool is_claimed() const {
     return is_claimed_.load(std::memory_order_relaxed);
   }
@@ -99,11 +89,16 @@ class FutureTask : public Task {
   bool is_done() const;
   bool is_lost() const;
 
+  bool is_solo_ = false;
   std::atomic<bool> is_claimed_ = false;
   std::atomic<uint8_t> flags_ = 0;
   std::atomic<uint8_t> holds_ = 2;
   absl::Mutex mutex_;  // Only to sleep on.
 };
+
+inline FutureTask* Task::future() {
+  return has_future_ ? static_cast<FutureTask*>(this) : nullptr;
+}
 
 struct TaskReleaser {
   void operator()(FutureTask* task) const { task->Release(); }

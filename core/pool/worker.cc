@@ -17,8 +17,6 @@
 namespace weft::internal {
 namespace {
 
-constexpr size_t kMaxSpent = 256;
-
 void Retire(Task& task) {
   if (FutureTask* const future = task.future()) {
     future->Complete();
@@ -35,44 +33,45 @@ void Worker::Begin() {
   context_ = &ThreadContext::Current();
   original_ = context_->bound();
   thread_->WithSettings([](Settings& settings) { settings.MakeUndoable(); });
-  spent_.reserve(kMaxSpent);
-  PoolThread* const pool_thread = ThreadState::Attach<PoolThread>();
-  if (pool_thread == nullptr) ThrowBadAlloc();
-  pool_thread->worker = this;
+  WorkerMark* const mark = ThreadState::Attach<WorkerMark>();
+  if (mark == nullptr) ThrowBadAlloc();
+  mark->worker = this;
 }
 
 void Worker::Work() {
   for (;;) {
     Task* task = scheduler_.TryNext(seat_);
-    if (task == nullptr && !spent_.empty()) {
-      spent_.clear();  // A value's destructor may add a task.
+    if (task == nullptr && !seat_.spent.empty()) {
+      seat_.spent.Release();  // A value's destructor may add a task.
       continue;
     }
     if (task == nullptr) task = scheduler_.Next(seat_);
     if (task == nullptr) break;
-    if (!spent_.empty() &&
-        (spent_.back() != task->context.values || task->future() != nullptr ||
-         spent_.size() == kMaxSpent)) {
-      spent_.clear();
-    }
+    // Before the claim, since a value's destructor may wait for this task.
+    seat_.spent.ReleaseUnless(task->context.values);
+
     if (!scheduler_.Claim(*task)) continue;
-    Reset();  // Another thread may have changed us.
+    if (IsChanged()) Reset();  // Another thread may have changed us.
+    inherited_ = seat_.spent.Copy(task->context.values);
     Run(*task);
   }
   has_returned_ = true;
 }
 
 void Worker::Run(Task& task, bool keeps_foreground) {
-  const bool is_nested = !running_.empty();
   running_.push_back(&task);
   context_->Push(std::move(task.context));
   Invoke(task);
   task.DestroyCall();
-  if (ContextMap values = context_->Pop();
-      values != nullptr && !is_nested && task.future() == nullptr) {
-    spent_.push_back(std::move(values));
+  if (ContextMap values = context_->Pop(); values == inherited_) {
+    seat_.spent.Keep(std::move(values));
   }
-  Reset(keeps_foreground);
+  if (running_.size() == 1) {
+    seat_.spent.Keep(std::move(inherited_));
+    // Whoever sees the task done must find its context released.
+    if (task.future() != nullptr) seat_.spent.Release();
+  }
+  if (IsChanged()) Reset(keeps_foreground);
   running_.pop_back();
   Retire(task);
 }
@@ -87,11 +86,9 @@ void Worker::Invoke(Task& task) const {
 }
 
 void Worker::Reset(bool keeps_foreground) {
-  if (thread_->settings_are_changed()) {
-    thread_->WithSettings(
-        [&](Settings& settings) { settings.Undo(keeps_foreground); });
-  }
-  if (context_->bound() != original_) context_->ExchangeBound(original_);
+  thread_->WithSettings(
+      [&](Settings& settings) { settings.Undo(keeps_foreground); });
+  context_->ExchangeBound(original_);
 }
 
 bool Worker::RunInline(FutureTask& task) {
@@ -100,7 +97,7 @@ bool Worker::RunInline(FutureTask& task) {
   }
   // The waiter must not be able to catch what is meant to terminate.
   std::exception_ptr escaped = Catch([&] {
-    if (thread_->settings_are_changed() || context_->bound() != original_) {
+    if (IsChanged()) {
       RunAside(task);
     } else {
       Run(task);
@@ -139,9 +136,10 @@ bool Worker::End() {
       }
       Retire(task);
     }
-    spent_.clear();
+    inherited_ = nullptr;
+    seat_.spent.Release();
   }
-  ThreadState::Attached<PoolThread>()->worker = nullptr;
+  ThreadState::Attached<WorkerMark>()->worker = nullptr;
   return !has_returned_;
 }
 

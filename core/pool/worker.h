@@ -9,7 +9,6 @@
 #include "weft/internal/context_map.h"
 #include "weft/internal/thread_context.h"
 #include "weft/internal/thread_state.h"
-#include "weft/pool/block_cache.h"
 #include "weft/pool/scheduler.h"
 #include "weft/pool/task.h"
 
@@ -17,12 +16,11 @@ namespace weft::internal {
 
 class Worker;
 
-// On each thread that makes or runs tasks.
-struct PoolThread final : Attachment {
-  static constexpr Layer kLayer = kPoolLayer;
+// Marks a worker's thread.
+struct WorkerMark final : Attachment {
+  static constexpr Layer kLayer = kWorkerLayer;
   void Leave() override {}
 
-  BlockCache blocks;
   Worker* worker = nullptr;
 };
 
@@ -35,7 +33,7 @@ class Worker {
         catches_(catches) {}
 
   static Worker* Current() {
-    const PoolThread* const thread = ThreadState::Attached<PoolThread>();
+    const WorkerMark* const thread = ThreadState::Attached<WorkerMark>();
     return thread != nullptr ? thread->worker : nullptr;
   }
 
@@ -58,6 +56,9 @@ class Worker {
   void Run(Task& task, bool keeps_foreground = false);
   void Invoke(Task& task) const;
   void RunAside(Task& task);
+  bool IsChanged() const {
+    return thread_->settings_are_changed() || context_->bound() != original_;
+  }
   void Reset(bool keeps_foreground = false);
 
   Scheduler& scheduler_;
@@ -69,9 +70,7 @@ class Worker {
   bool has_returned_ = false;
   // Outermost first. Not on the stack, which the OS's exit call may abandon.
   std::vector<Task*> running_;
-  // Copies of the one context that the latest tasks ran in. Their producer is
-  // changing its count too, so they are released together, not one by one.
-  std::vector<ContextMap> spent_;
+  ContextMap inherited_;  // By the outermost task.
 };
 
 }  // namespace weft::internal

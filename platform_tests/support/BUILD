@@ -60,8 +60,8 @@ cc_library(
 cc_library(
     name = "testing",
     testonly = True,
-    include_prefix = "weft/test",
     hdrs = ["testing.h"],
+    include_prefix = "weft/test",
     deps = [
         ":os",
         "//:weft",

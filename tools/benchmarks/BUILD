@@ -16,10 +16,10 @@ cc_binary(
     srcs = glob(["*.h"]) + ["race.cc"] + select({
         "@platforms//os:windows": ["windows.cc"],
         "//conditions:default": [
+            "pools.cc",
             "start.cc",
             "surface.cc",
             "values.cc",
-            "pools.cc",
         ],
     }) + select({
         ":has_peers": glob(["peer_*.cc"]),

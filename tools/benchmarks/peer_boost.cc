@@ -21,10 +21,10 @@ struct Asio : WithoutContext {
 };
 
 const Entries entries([] {
-  ForEachStartRow([](const Row& row, size_t depth) {
-    EnterStarts(row, "boost::thread", [depth] {
+  ForEachStartRow([](const Row& row, size_t depth, size_t size) {
+    EnterStarts(row, "boost::thread", [=] {
       boost::thread::attributes attributes;
-      attributes.set_stack_size(SnugStack(depth));
+      attributes.set_stack_size(size);
       return boost::thread(attributes, [depth] { test::UseStack(depth); });
     });
   });

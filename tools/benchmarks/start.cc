@@ -13,12 +13,14 @@ namespace weft::race {
 namespace {
 
 const Entries entries([] {
-  ForEachStartRow([](const Row& row, size_t depth) {
+  ForEachStartRow([](const Row& row, size_t depth, size_t size) {
     const auto body = [depth] { test::UseStack(depth); };
-    EnterStarts(row, "weft", [body] { return Must(Spawn(body)); });
-    EnterStarts(row, "std::thread", [body] { return std::thread(body); });
-    EnterStarts(row, "pthread",
-                [body, depth] { return BarePthread(SnugStack(depth), body); });
+    EnterStarts(row, "weft",
+                [=] { return Must(Spawn({.stack_size = size}, body)); });
+    if (size != SnugStack(depth)) {
+      EnterStarts(row, "std::thread", [=] { return std::thread(body); });
+    }
+    EnterStarts(row, "pthread", [=] { return BarePthread(size, body); });
   });
 });
 

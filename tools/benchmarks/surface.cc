@@ -34,7 +34,8 @@ namespace {
 
 // Neither the main race's sizes nor an empty body.
 constexpr size_t kDepth = 24 << 10;
-constexpr size_t kStack = SnugStack(kDepth);
+constexpr size_t kStack = 8 << 20;
+constexpr size_t kSnug = SnugStack(kDepth);
 constexpr auto kBody = [] { test::UseStack(kDepth); };
 constexpr auto kStoppable = [](std::stop_token) { kBody(); };
 
@@ -151,7 +152,8 @@ void EnterOptions(const Surface& surface) {
   };
   surface.Option("name", {.name = "worker"}, "pthread",
                  [] { return BarePthread(kStack, kNamed); });
-  surface.Option("stack_size", {.stack_size = kStack}, "pthread", Plain);
+  surface.Option("stack_size", {.stack_size = kSnug}, "pthread",
+                 [] { return BarePthread(kSnug, kBody); });
   surface.Option("priority", {.priority = Priority::kBelowNormal}, "pthread",
                  [] { return BarePthread(kStack, kNiced); });
   surface.Option("affinity", {.affinity = {last_cpu}}, "pthread", StartPinned);
@@ -197,7 +199,7 @@ struct TimedJoin {
 size_t NextMixedSize() {
   static unsigned turn = 0;
   ++turn;
-  return kStack + (turn * 37 % 61) * (turn % 3 == 0 ? 200'000 : 9000);
+  return kSnug + (turn * 37 % 61) * (turn % 3 == 0 ? 200'000 : 9000);
 }
 
 void EnterInterfaces(const Surface& surface) {

@@ -33,21 +33,23 @@ void EnterStarts(const Row& row, const std::string& contender, Start start) {
   EnterRound(row, contender, [=] { StartAndJoin(row.items, start); });
 }
 
-// Calls `enter(row, depth)` for each row of the main race.
+// glibc keeps 40 MiB of dead stacks: four of the default size, or hundreds of
+// these. Callers who know how deep their threads go can gain a lot by that.
+constexpr size_t SnugStack(size_t depth) { return depth + (32 << 10); }
+
+// Calls `enter(row, depth, stack_size)` for each row of the main races.
 template <typename F>
 void ForEachStartRow(F enter) {
   for (const int width : {1, 8, 64, 1000}) {
     for (const size_t kib : {0, 16, 64, 256}) {
-      enter(
-          Row{"Start and join",
-              absl::StrCat(width, " at a time, ", kib, " KiB of stack"), width},
-          kib << 10);
+      const std::string name =
+          absl::StrCat(width, " at a time, ", kib, " KiB deep");
+      enter(Row{"Start and join", name, width}, kib << 10, size_t{8} << 20);
+      enter(Row{"Start and join, stacks cut to fit", name, width}, kib << 10,
+            SnugStack(kib << 10));
     }
   }
 }
-
-// A peer's best setting: glibc keeps 40 MiB of stacks, so small ones hit more.
-constexpr size_t SnugStack(size_t depth) { return depth + (32 << 10); }
 
 }  // namespace weft::race
 

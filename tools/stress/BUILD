@@ -12,9 +12,9 @@ cc_library(
     ],
     linkstatic = True,
     deps = [
-        "//platform_tests/support:faults",
         "//:weft",
         "//platform_tests/support:allocations",
+        "//platform_tests/support:faults",
         "//platform_tests/support:os",
         "@abseil-cpp//absl/flags:flag",
         "@abseil-cpp//absl/flags:parse",

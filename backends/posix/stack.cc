@@ -1,0 +1,99 @@
+#include "weft/backends/posix/stack.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <new>
+
+#include "weft/backends/posix/process.h"
+
+namespace weft::backend::posix {
+namespace {
+
+// Less is not worth a call, and more is too much to spend on a guess.
+constexpr size_t kMinGuessBytes = 24 << 10;
+constexpr size_t kMaxGuessBytes = 512 << 10;
+
+constinit std::atomic<size_t> next_guess = 0;
+
+// mincore's flags are signed on some systems and unsigned on others.
+template <typename Address, typename Flag>
+Flag FlagOf(int (*mincore)(Address, size_t, Flag*));
+
+// A page that was brought in on a guess is resident whether or not it was used.
+bool GuessWasTooDeep(const Stack& stack) {
+  const char* const deepest = stack.top() - stack.guess;
+  return std::all_of(deepest, deepest + 2 * GetProcess().page_size,
+                     [](char byte) { return byte == 0; });
+}
+
+}  // namespace
+
+Stack* MapStack(size_t size) {
+  std::unique_ptr<Stack> stack(new (std::nothrow) Stack);
+  if (stack == nullptr) return nullptr;
+  int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+#ifdef __linux__
+  flags |= MAP_STACK | MAP_NORESERVE;
+#endif
+  void* const mapping =
+      mmap(nullptr, kGuardBytes + size, PROT_NONE, flags, -1, 0);
+  if (mapping == MAP_FAILED) return nullptr;
+  stack->base = static_cast<char*>(mapping) + kGuardBytes;
+  stack->size = size;
+#ifdef __linux__
+  // One touch would otherwise make 2 MiB resident.
+  madvise(mapping, kGuardBytes + size, MADV_NOHUGEPAGE);
+#endif
+  if (mprotect(stack->base, size, PROT_READ | PROT_WRITE) != 0) {
+    munmap(mapping, kGuardBytes + size);
+    return nullptr;
+  }
+  return stack.release();
+}
+
+void UnmapStack(Stack* stack) {
+  munmap(stack->base - kGuardBytes, kGuardBytes + stack->size);
+  delete stack;
+}
+
+bool DropPagesBelow(const Stack& stack, const void* address) {
+  const ptrdiff_t bytes = static_cast<const char*>(address) - stack.base;
+  if (bytes <= 0 || static_cast<size_t>(bytes) > stack.size) return true;
+  const size_t page_size = GetProcess().page_size;
+  return madvise(stack.base, bytes / page_size * page_size, MADV_DONTNEED) == 0;
+}
+
+void Measure(Stack& stack) {
+  const size_t window = std::min(stack.size, kWindowBytes);
+  decltype(FlagOf(mincore)) pages[kWindowBytes / 4096] = {};
+  stack.resident = window;
+  if (mincore(stack.top() - window, window, pages) != 0) return;
+  uint16_t count = 0;
+  for (const auto page : pages) count += page & 1;
+  stack.resident = count * GetProcess().page_size;
+
+  if (stack.on_entry == nullptr) return;  // It began with others' pages.
+  // Slow to rise and quick to fall, since a wrong guess is pure waste.
+  const bool is_too_deep =
+      stack.guess >= kMinGuessBytes && GuessWasTooDeep(stack);
+  next_guess = is_too_deep
+                   ? 0
+                   : std::min({stack.resident, kMaxGuessBytes,
+                               2 * stack.guess + GetProcess().page_size});
+}
+
+void Populate(Stack& stack) {
+  stack.guess = std::min(next_guess.load(), stack.size);
+#ifdef __linux__
+  constexpr int kPopulateWrite = 23;  // Since 5.14, and not in every header.
+  if (stack.guess >= kMinGuessBytes)
+    madvise(stack.top() - stack.guess, stack.guess, kPopulateWrite);
+#endif
+}
+
+}  // namespace weft::backend::posix

@@ -1,0 +1,127 @@
+#include "weft/internal/block_cache.h"
+
+#include <array>
+#include <cstddef>
+#include <mutex>
+#include <new>
+#include <utility>
+
+#include "absl/base/config.h"
+#include "absl/base/prefetch.h"
+#include "weft/internal/attachment.h"
+#include "weft/internal/registry.h"
+#include "weft/internal/thread_state.h"
+
+namespace weft::internal {
+namespace {
+
+// Blocks come from operator new, so any may also go to operator delete.
+constexpr size_t kStep = 64;
+// Reuse would hide a use after free from the sanitizer.
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+constexpr bool kReuses = false;
+#else
+constexpr bool kReuses = true;
+#endif
+constexpr size_t kSizeCount = 32;  // Up to 2 KiB.
+constexpr size_t kBundleBlocks = 62;
+constexpr size_t kMaxSharedBytes = 16 << 20;
+
+size_t SizeIndex(size_t size) { return (size - 1) / kStep; }
+size_t BlockBytes(size_t index) { return (index + 1) * kStep; }
+
+// Free blocks of one size.
+struct Bundle {
+  ~Bundle() {
+    while (count > 0) ::operator delete(blocks[--count]);
+  }
+
+  Bundle* next = nullptr;
+  size_t count = 0;
+  void* blocks[kBundleBlocks];
+};
+
+// Lists of full bundles, under the registry's lock.
+constinit std::array<Bundle*, kSizeCount> shelves = {};
+constinit size_t shelved_bytes = 0;
+
+Bundle* TakeFromShelf(size_t index) {
+  const std::unique_lock lock = Registry::PreventFork();
+  if (shelves[index] == nullptr) return nullptr;
+  shelved_bytes -= kBundleBlocks * BlockBytes(index);
+  return std::exchange(shelves[index], shelves[index]->next);
+}
+
+bool PutOnShelf(size_t index, Bundle* bundle) {
+  const std::unique_lock lock = Registry::PreventFork();
+  if (shelved_bytes + kBundleBlocks * BlockBytes(index) > kMaxSharedBytes)
+    return false;
+  shelved_bytes += kBundleBlocks * BlockBytes(index);
+  bundle->next = std::exchange(shelves[index], bundle);
+  return true;
+}
+
+// One thread's bundle of each size.
+struct Hand final : Attachment {
+  static constexpr Layer kLayer = kBlocksLayer;
+  void Leave() override {
+    for (Bundle*& bundle : bundles) delete std::exchange(bundle, nullptr);
+  }
+
+  std::array<Bundle*, kSizeCount> bundles = {};
+};
+
+// The caller's bundle for `size`, or null if there is no place for one.
+Bundle** BundleFor(size_t size) {
+  if (!kReuses || SizeIndex(size) >= kSizeCount) return nullptr;
+  Hand* const hand = ThreadState::Attach<Hand>();
+  return hand != nullptr ? &hand->bundles[SizeIndex(size)] : nullptr;
+}
+
+}  // namespace
+
+void* InBlockCache::operator new(size_t size, const std::nothrow_t&) noexcept {
+  const size_t index = SizeIndex(size);
+  Bundle** const place = BundleFor(size);
+  if (place != nullptr && (*place == nullptr || (*place)->count == 0)) {
+    delete std::exchange(*place, TakeFromShelf(index));
+  }
+  if (place == nullptr || *place == nullptr) {
+    return ::operator new(kReuses ? BlockBytes(index) : size, std::nothrow);
+  }
+  Bundle& bundle = **place;
+  // Another CPU had these last, so fetch one well before it is needed.
+  if (bundle.count > 4) {
+    const auto* const soon =
+        static_cast<char*>(bundle.blocks[bundle.count - 5]);
+    for (size_t offset = 0; offset < size + 48; offset += 64) {
+      absl::PrefetchToLocalCacheForWrite(soon + offset);
+    }
+  }
+  return bundle.blocks[--bundle.count];
+}
+
+void InBlockCache::operator delete(void* block, size_t size) {
+  Bundle** const place = BundleFor(size);
+  if (place == nullptr) return ::operator delete(block);
+  Bundle*& bundle = *place;
+  if (bundle != nullptr && bundle->count == kBundleBlocks) {
+    if (!PutOnShelf(SizeIndex(size), bundle)) delete bundle;
+    bundle = nullptr;
+  }
+  if (bundle == nullptr) bundle = new (std::nothrow) Bundle;
+  if (bundle == nullptr) return ::operator delete(block);
+  bundle->blocks[bundle->count++] = block;
+}
+
+void InBlockCache::operator delete(void* block, const std::nothrow_t&) {
+  ::operator delete(block);
+}
+
+void TrimBlockCache() {
+  for (size_t index = 0; index < kSizeCount; ++index) {
+    while (const Bundle* const bundle = TakeFromShelf(index)) delete bundle;
+  }
+}
+
+}  // namespace weft::internal

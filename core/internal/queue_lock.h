@@ -1,0 +1,42 @@
+#ifndef WEFT_CORE_INTERNAL_QUEUE_LOCK_H_
+#define WEFT_CORE_INTERNAL_QUEUE_LOCK_H_
+
+#include <chrono>
+
+#include "absl/base/attributes.h"
+#include "absl/base/thread_annotations.h"
+#include "absl/synchronization/mutex.h"
+#include "weft/internal/spin.h"
+
+namespace weft::internal {
+
+// Holds the lock of a queue, which is only ever held for nanoseconds.
+//
+// Finding it taken means that another thread is streaming small items through.
+// Taking turns would move the queue between caches for every item, and be
+// slower than one thread alone. So the loser stays away for a while.
+class ABSL_SCOPED_LOCKABLE QueueLock {
+ public:
+  explicit QueueLock(absl::Mutex& mutex) ABSL_EXCLUSIVE_LOCK_FUNCTION(mutex)
+      : mutex_(mutex) {
+    if (!mutex_.TryLock()) LockLater();
+  }
+  QueueLock(const QueueLock&) = delete;
+  QueueLock& operator=(const QueueLock&) = delete;
+  ~QueueLock() ABSL_UNLOCK_FUNCTION() { mutex_.Unlock(); }
+
+ private:
+  ABSL_ATTRIBUTE_NOINLINE void LockLater() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+    for (std::chrono::microseconds pause(4); pause.count() <= 16; pause *= 4) {
+      Linger(pause);
+      if (mutex_.TryLock()) return;
+    }
+    mutex_.Lock();
+  }
+
+  absl::Mutex& mutex_;
+};
+
+}  // namespace weft::internal
+
+#endif  // WEFT_CORE_INTERNAL_QUEUE_LOCK_H_
