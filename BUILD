@@ -17,3 +17,5 @@ cc_library(
         "//core:thread_pool",
     ],
 )
+
+exports_files(["README.md"])

@@ -46,8 +46,11 @@ class Crew : public std::enable_shared_from_this<Crew> {
                : nullptr;
   }
 
-  absl::Status Hire(int index) {
+  absl::Status Hire(int index, bool is_replacement = false) {
     Options options = options_.thread_options;
+    // An exiting thread cannot wait for a new one on Windows.
+    StartFunction late_start =
+        is_replacement ? std::exchange(options.on_start, {}) : StartFunction();
     const bool catches = options.on_exception == OnException::kRethrowInJoin;
     const auto worker = std::make_shared<Worker>(scheduler_, index, catches);
     options.name =
@@ -62,10 +65,12 @@ class Crew : public std::enable_shared_from_this<Crew> {
     const absl::MutexLock lock(&mutex_);
     // Now, since a worker that has started can no longer simply be dropped.
     threads_.reserve(std::max<size_t>(threads_.size() + 1, size()));
-    absl::StatusOr<Thread<>> thread = Spawn(std::move(options), [worker] {
-      worker->Begin();
-      worker->Work();
-    });
+    absl::StatusOr<Thread<>> thread =
+        Spawn(std::move(options), [worker, late_start] {
+          if (late_start) CheckReplaced(late_start());
+          worker->Begin();
+          worker->Work();
+        });
     if (!thread.ok()) return thread.status();
     if (is_detached_) return thread->Detach();
     threads_.push_back(*std::move(thread));
@@ -89,7 +94,11 @@ class Crew : public std::enable_shared_from_this<Crew> {
   // For a worker that a task has ended with the OS's exit call.
   void Replace(int index) {
     ForgetEnded();
-    if (const absl::Status status = Hire(index); !status.ok()) {
+    CheckReplaced(Hire(index, /*is_replacement=*/true));
+  }
+
+  static void CheckReplaced(const absl::Status& status) {
+    if (!status.ok()) {
       ABSL_LOG(FATAL) << "weft: a task ended its worker, and accepted work "
                          "cannot run without another: "
                       << status;

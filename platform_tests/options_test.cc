@@ -100,9 +100,10 @@ TEST(Stack, IsReservedAndNotCommitted) {
   }
   const Usage during = MeasureUsage();
   may_end.Notify();
-  // An emulator keeps a record of every page.
+  // Of 12,800 MiB. qemu keeps a record of every page, and Wine clears 1 MiB
+  // each.
   EXPECT_LT(during.resident_bytes - before.resident_bytes,
-            (IsEmulated() ? 512 : 128) << 20);
+            (IsEmulated() || HostOs() == Os::kWindows ? 512 : 32) << 20);
 }
 
 TEST(Stack, ASizeThatCannotBeRepresentedIsRefused) {

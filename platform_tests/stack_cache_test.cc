@@ -1,5 +1,6 @@
 // The POSIX backend's stack cache on Linux: it works, and keeps its bounds.
 
+#include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
 
@@ -22,6 +23,9 @@ class StackCache : public testing::Test {
     if (IsSanitized()) GTEST_SKIP() << "sanitizers get libc's stacks";
     if (IsEmulated()) GTEST_SKIP() << "the figures would be the emulator's";
     TrimStackCache();
+#ifdef __GLIBC__
+    mallopt(M_ARENA_MAX, 1);  // Each new arena would map 64 MiB.
+#endif
   }
 };
 using StackCacheDeathTest = StackCache;

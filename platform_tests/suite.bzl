@@ -3,6 +3,7 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 
 _ALLOCATIONS = Label("//platform_tests/support:allocations")
+_EXPORTS = Label("//platform_tests/support:plugin.lds")
 _FAULTS = Label("//platform_tests/support:faults")
 _INCOMPATIBLE = Label("@platforms//:incompatible")
 _LINUX = Label("@platforms//os:linux")
@@ -43,6 +44,11 @@ def weft_conformance_suite(name, backend_name):
     cc_binary(
         name = "plugin",
         srcs = [_source("plugin")],
+        additional_linker_inputs = [_EXPORTS],
+        linkopts = select({
+            _LINUX: ["-Wl,--version-script=$(location %s)" % _EXPORTS],
+            "//conditions:default": [],
+        }),
         linkshared = True,
         target_compatible_with = _except_on(_MUSL),
         deps = [Label("//:weft")],

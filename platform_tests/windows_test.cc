@@ -22,7 +22,8 @@ bool RuntimeIsOnTheStack() {
     VirtualQuery(frames[i], &code, sizeof(code));
     for (const char* const runtime :
          {"msvcrt.dll", "ucrtbase.dll", "ucrtbased.dll"}) {
-      if (code.AllocationBase == GetModuleHandleA(runtime)) return true;
+      const HMODULE module = GetModuleHandleA(runtime);
+      if (module != nullptr && code.AllocationBase == module) return true;
     }
   }
   return false;

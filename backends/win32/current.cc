@@ -1,5 +1,9 @@
 // The calling thread: which NativeThread it is, and how that hears of its exit.
 
+#ifdef __SSE__
+#include <xmmintrin.h>
+#endif
+
 #include <atomic>
 #include <cstdint>
 
@@ -14,15 +18,22 @@ namespace {
 constinit std::atomic<DWORD> current_slot = TLS_OUT_OF_INDEXES;
 constinit std::atomic<DWORD> exit_slot = FLS_OUT_OF_INDEXES;
 
+constinit std::atomic<BOOLEAN(WINAPI*)()> shutdown_in_progress = nullptr;
+
+template <typename Function>
+void Find(const wchar_t* module, const char* name,
+          std::atomic<Function*>& function) {
+  const HMODULE handle = GetModuleHandleW(module);
+  if (handle == nullptr) return;
+  function = reinterpret_cast<Function*>(
+      reinterpret_cast<void (*)()>(GetProcAddress(handle, name)));
+}
+
 // ExitProcess has then killed the other threads, whatever locks they held, and
 // statics are gone. POSIX runs no teardown for the thread that exits, either.
 bool ProcessIsExiting() {
-  static constinit std::atomic<BOOLEAN(WINAPI*)()> ask = nullptr;
-  if (ask == nullptr) {
-    ask = win32::FindFunction<BOOLEAN WINAPI()>(L"ntdll.dll",
-                                                "RtlDllShutdownInProgress");
-  }
-  return ask != nullptr && ask.load()();
+  const auto ask = shutdown_in_progress.load();
+  return ask != nullptr && ask();
 }
 
 // The first news of an exit, ExitThread's included. It comes before the loader
@@ -62,7 +73,9 @@ DWORD AllocateExitSlot() {
   GetModuleHandleExW(
       GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS,
       reinterpret_cast<LPCWSTR>(&exit_slot), &module);
-  ProcessIsExiting();  // Finds the function while that is safe.
+  Find(L"ntdll.dll", "RtlDllShutdownInProgress", shutdown_in_progress);
+  Find(L"kernelbase.dll", "SetThreadDescription",
+       win32::set_thread_description);
   return FlsAlloc(OnFiberEnd);
 }
 
@@ -93,6 +106,9 @@ bool MakeCurrent(NativeThread* thread) {
 extern "C" WEFT_LOADER_CALLBACK const PIMAGE_TLS_CALLBACK weft_loader_callback =
     OnLoaderEvent;
 
+constinit std::atomic<HRESULT(WINAPI*)(HANDLE, PCWSTR)>
+    win32::set_thread_description = nullptr;
+
 absl::Status win32::WatchThreadExits() {
   if (!AllocateOnce(current_slot, TlsAlloc, TlsFree)) {
     return absl::ResourceExhaustedError("TlsAlloc: no slot is left");
@@ -104,6 +120,10 @@ absl::Status win32::WatchThreadExits() {
 }
 
 void win32::ThreadMain(NativeThread* thread) {
+#ifdef __SSE__
+  _mm_setcsr(
+      static_cast<unsigned>(reinterpret_cast<uintptr_t>(thread->backend_data)));
+#endif
   const bool is_watched = MakeCurrent(thread);
   thread->Run();
   thread->Finish();

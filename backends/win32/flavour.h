@@ -11,6 +11,7 @@
 #endif
 #include <windows.h>
 
+#include <atomic>
 #include <cstddef>
 
 #include "absl/status/status.h"
@@ -42,14 +43,10 @@ void ThreadMain(NativeThread* thread);
 
 absl::Status ErrorToStatus(DWORD error, absl::string_view call);
 
-// Finds a function that older Windows, or MinGW's headers, lack.
-template <typename Function>
-Function* FindFunction(const wchar_t* module, const char* name) {
-  const HMODULE handle = GetModuleHandleW(module);
-  if (handle == nullptr) return nullptr;
-  return reinterpret_cast<Function*>(
-      reinterpret_cast<void (*)()>(GetProcAddress(handle, name)));
-}
+// Functions that older Windows, or MinGW's headers, lack; null if Windows does.
+// WatchThreadExits finds them. That takes the loader lock, which nobody may
+// wait for later on, while holding a lock that an exiting thread needs.
+extern std::atomic<HRESULT(WINAPI*)(HANDLE, PCWSTR)> set_thread_description;
 
 }  // namespace weft::backend::win32
 

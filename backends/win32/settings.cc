@@ -38,8 +38,7 @@ absl::Duration ToDuration(FILETIME time) {
 }  // namespace
 
 absl::Status ApplyName(const NativeThread& thread, const std::string& name) {
-  auto* const describe = win32::FindFunction<HRESULT WINAPI(HANDLE, PCWSTR)>(
-      L"kernelbase.dll", "SetThreadDescription");
+  const auto describe = win32::set_thread_description.load();
   // Before Windows 10 1607 the longest name that the OS takes is empty.
   if (describe == nullptr) return absl::OkStatus();
   std::wstring wide(name.size() + 1, L'\0');

@@ -1,5 +1,9 @@
 // Starting, joining and releasing Windows threads.
 
+#ifdef __SSE__
+#include <xmmintrin.h>
+#endif
+
 #include <cstddef>
 #include <cstdint>
 #include <system_error>
@@ -67,6 +71,10 @@ absl::Status win32::StartWith(Create& create, NativeThread& thread,
     return status;
   }
   thread.stack_size = (request.stack_size + kGranule - 1) / kGranule * kGranule;
+#ifdef __SSE__
+  // MinGW's fesetenv, which the core calls, leaves out the SSE unit.
+  thread.backend_data = reinterpret_cast<void*>(uintptr_t{_mm_getcsr()});
+#endif
   return create(thread, thread.stack_size + kGranule);
 }
 

@@ -8,6 +8,7 @@ exports_files([
     "main.cc",
     "only_threads.cc",
     "plugin.cc",
+    "plugin.lds",
 ])
 
 cc_library(

@@ -1,0 +1,28 @@
+// What the examples in the docs may take as included.
+
+#ifndef WEFT_DOCS_PRELUDE_H_
+#define WEFT_DOCS_PRELUDE_H_
+
+#include <algorithm>
+#include <atomic>
+#include <iostream>
+#include <sstream>
+#include <stop_token>
+#include <string>
+#include <thread>
+
+#include "absl/log/absl_check.h"
+#include "absl/strings/str_format.h"
+#include "absl/time/clock.h"
+#include "weft/compat.h"
+#include "weft/context.h"
+#include "weft/culture.h"
+#include "weft/main_scope.h"
+#include "weft/synchronization_context.h"
+#include "weft/thread.h"
+#include "weft/thread_group.h"
+#include "weft/thread_hook.h"
+#include "weft/thread_local.h"
+#include "weft/thread_pool.h"
+
+#endif  // WEFT_DOCS_PRELUDE_H_

@@ -1,0 +1,68 @@
+#!/usr/bin/env python3
+"""Runs every race, rewrites the figures in docs/performance.md, and draws the README's chart.
+
+Usage: tools/benchmarks/report.py [SECTION...]
+"""
+
+import pathlib
+import re
+import subprocess
+import sys
+
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+PAGE = ROOT / "docs/performance.md"
+CHART = ROOT / "docs/speed.svg"
+
+# Each section's configuration, and the flags for its run.
+SECTIONS = {
+    "glibc": ("posix", []),
+    "musl": ("musl", ["--benchmark_filter=-cut to fit", "--benchmark_repetitions=5"]),
+    "win32-crt": ("win32-crt", ["--benchmark_repetitions=25"]),
+    "win32-raw": ("win32-raw", ["--benchmark_repetitions=25"]),
+}
+
+
+def race(config: str, flags: list[str]) -> str:
+    command = ["tools/bazelw", "run", f"--config={config}", "//tools/benchmarks:race", "--", *flags]
+    return subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE,
+                          encoding="utf-8").stdout
+
+
+def splice(page: str, section: str, tables: str) -> str:
+    begin, end = f"<!-- {section} -->\n", f"<!-- /{section} -->"
+    return page[:page.index(begin)] + begin + tables + "\n" + page[page.index(end):]
+
+
+def draw(page: str) -> str:
+    """A bar for each row of the main race, which is the first table of its name."""
+    table = page.split("### Start and join\n")[1].split("Geometric mean")[0]
+    rows = re.findall(r"^\| ([^|]+) \|.* ([\d.]+)x \| [\d.]+x \|$", table, re.MULTILINE)
+    left, top, step = 220, 44, 20
+    unit = 430 / max(float(ratio) for _, ratio in rows)
+    bottom = top + step * len(rows)
+    shapes = ['<rect width="100%" height="100%" fill="white"/>',
+              '<text x="12" y="24" font-weight="bold">Starting and joining threads: '
+              'times as fast as the best peer (Linux, 8 MiB stacks)</text>']
+    for index, (name, ratio) in enumerate(rows):
+        y, width = top + step * index, float(ratio) * unit
+        shapes += [f'<text x="{left - 8}" y="{y + 12}" text-anchor="end">{name}</text>',
+                   f'<rect x="{left}" y="{y}" width="{width:.0f}" height="15" fill="#3b74b8"/>',
+                   f'<text x="{left + width + 6:.0f}" y="{y + 12}">{float(ratio):.1f}x</text>']
+    shapes += [f'<path d="M{left + unit:.0f} {top - 4}V{bottom}" stroke="black"/>',
+               f'<text x="{left + unit:.0f}" y="{bottom + 14}" text-anchor="middle">peer</text>']
+    return (f'<svg xmlns="http://www.w3.org/2000/svg" width="700" height="{bottom + 24}" '
+            'font-family="sans-serif" font-size="13">\n' + "\n".join(shapes) + "\n</svg>\n")
+
+
+def main(sections: list[str]) -> None:
+    if unknown := set(sections) - set(SECTIONS):
+        sys.exit(f"No such section: {', '.join(unknown)}. Choose from {', '.join(SECTIONS)}.")
+    for section in sections or SECTIONS:
+        tables = race(*SECTIONS[section])
+        print(f"## {section}\n{tables}")
+        PAGE.write_text(splice(PAGE.read_text("utf-8"), section, tables), "utf-8")
+    CHART.write_text(draw(PAGE.read_text("utf-8")), "utf-8")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
