@@ -49,7 +49,7 @@ class NativeThread {
   // Called on the thread, with cancellation off, as soon as Run is left by any
   // route, or as an adopted thread exits. May be called more than once.
   virtual void Finish() = 0;
-  // Called once on the thread, as late as the OS allows. It ends with
+  // Called once on the thread, as late as the OS allows. It calls
   // ForgetCurrentThread, and may destroy this object.
   virtual void Depart() = 0;
 
@@ -86,6 +86,7 @@ absl::Status AdoptThread(NativeThread& thread);
 #ifdef _WIN32
 NativeThread* CurrentThread();
 #else
+// The backend defines and sets this.
 extern constinit thread_local NativeThread* current_thread;
 inline NativeThread* CurrentThread() { return current_thread; }
 #endif

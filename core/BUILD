@@ -24,6 +24,7 @@ weft_library(
         "internal/countdown.h",
         "internal/exceptions.h",
         "internal/fork_safe.h",
+        "internal/fork_witness.h",
         "internal/launch.h",
         "internal/outcome.h",
         "internal/registry.h",
@@ -47,6 +48,7 @@ weft_library(
         "@abseil-cpp//absl/base:core_headers",
         "@abseil-cpp//absl/base:no_destructor",
         "@abseil-cpp//absl/cleanup",
+        "@abseil-cpp//absl/debugging:leak_check",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/log:absl_log",
         "@abseil-cpp//absl/status",
@@ -113,7 +115,6 @@ weft_library(
     ],
     deps = [
         ":thread",
-        "@abseil-cpp//absl/debugging:leak_check",
         "@abseil-cpp//absl/synchronization",
     ],
 )
@@ -175,7 +176,6 @@ weft_library(
     deps = [
         ":context",
         ":queueing",
-        "@abseil-cpp//absl/debugging:leak_check",
         "@abseil-cpp//absl/functional:any_invocable",
         "@abseil-cpp//absl/synchronization",
     ],
@@ -192,7 +192,6 @@ weft_library(
         ":context",
         ":queueing",
         "@abseil-cpp//absl/base:prefetch",
-        "@abseil-cpp//absl/debugging:leak_check",
         "@abseil-cpp//absl/functional:any_invocable",
         "@abseil-cpp//absl/synchronization",
     ],

@@ -1,5 +1,6 @@
 #include "weft/compat.h"
 
+#include <cstdint>
 #include <cstring>
 #include <source_location>
 #include <stop_token>
@@ -34,12 +35,14 @@ namespace {
 #endif
 }
 
-// Where the standard library is built on the handles that the backend uses, an
-// id is such a handle. Elsewhere only the thread itself can tell its id.
+// An id is the handle where that is a pthread_t, and the OS's 32-bit id with
+// the standard libraries that are built on Win32. With winpthreads only the
+// thread itself can tell.
+constexpr bool kIsWin32 = std::is_same_v<backend::NativeHandle, void*>;
 constexpr bool kIdIsHandle =
-    std::is_same_v<std::thread::native_handle_type, backend::NativeHandle> &&
-    sizeof(std::thread::id) == sizeof(backend::NativeHandle) &&
-    !std::is_same_v<backend::NativeHandle, void*>;
+    !kIsWin32 && sizeof(std::thread::id) == sizeof(backend::NativeHandle);
+constexpr bool kIdIsOsId =
+    kIsWin32 && sizeof(std::thread::id) == sizeof(uint32_t);
 
 }  // namespace
 
@@ -52,19 +55,21 @@ NameHint::NameHint(std::string_view text) {
 
 void CompatState::OnEntry() {
   AwaitSetUp();
-  if (kIdIsHandle) return;
-  id_ = std::this_thread::get_id();
+  if (kIdIsHandle || kIdIsOsId) return;
+  standard_id_ = std::this_thread::get_id();
   has_id_ = true;
   has_id_.notify_all();
 }
 
 std::thread::id CompatState::StandardId() {
-  if (!kIdIsHandle) {
+  if (!kIdIsHandle && !kIdIsOsId) {
     has_id_.wait(false);
-    return id_;
+    return standard_id_;
   }
   std::thread::id id;
-  std::memcpy(static_cast<void*>(&id), &handle, sizeof(id));
+  // Windows is little-endian.
+  const void* const source = kIdIsHandle ? static_cast<void*>(&handle) : &os_id;
+  std::memcpy(static_cast<void*>(&id), source, sizeof(id));
   return id;
 }
 

@@ -10,8 +10,7 @@
 // As in WG21 P2019, hints may come before the callable:
 //
 //   using weft::compat::thread;
-//   thread worker(thread::name_hint("io"), thread::stack_size_hint(1 << 20),
-//   f);
+//   thread io(thread::name_hint("io"), thread::stack_size_hint(1 << 20), f);
 
 #ifndef WEFT_CORE_COMPAT_H_
 #define WEFT_CORE_COMPAT_H_

@@ -28,6 +28,7 @@ using Tickets = internal::List<Ticket, &Ticket::link>;
 
 struct Foreground {
   void AfterFork() {
+    sweeps = 0;
     for (Tickets inherited :
          {std::exchange(running, {}), std::exchange(exiting, {})}) {
       while (Ticket* const ticket = inherited.PopFront()) {
@@ -38,6 +39,7 @@ struct Foreground {
   }
 
   int scopes = 0;
+  int sweeps = 0;  // Under way, each with some of `exiting` in hand.
   Tickets running;
   // Done with weft, but their thread_local destructors may still use statics.
   Tickets exiting;
@@ -45,11 +47,11 @@ struct Foreground {
 };
 using Globals = internal::ForkSafe<Foreground>;
 
-// Lets go of the exiting threads that are gone, without blocking. The list is
-// short of some meanwhile, so only the scope itself or a running ticket sweeps.
-void Sweep(std::unique_lock<std::mutex>& lock) {
+// Lets go of the exiting threads that are gone, without blocking.
+void SweepWith(std::unique_lock<std::mutex>& lock) {
   Globals& globals = Globals::Get();
   Tickets unchecked = std::exchange(globals.exiting, {});
+  ++globals.sweeps;
   while (Ticket* const ticket = unchecked.PopFront()) {
     lock.unlock();
     const bool is_gone = ticket->thread->HasExited();
@@ -57,6 +59,7 @@ void Sweep(std::unique_lock<std::mutex>& lock) {
     lock.lock();
     if (!is_gone) globals.exiting.PushBack(ticket);
   }
+  --globals.sweeps;
 }
 
 void Ticket::Return(bool has_finished) {
@@ -64,7 +67,7 @@ void Ticket::Return(bool has_finished) {
   Globals& globals = Globals::Get();
   {
     std::unique_lock lock(globals.mutex);
-    Sweep(lock);
+    SweepWith(lock);
     globals.running.Remove(this);
     if (is_exiting) globals.exiting.PushBack(this);
     if (globals.running.empty()) globals.changed.notify_all();
@@ -75,10 +78,9 @@ void Ticket::Return(bool has_finished) {
 internal::ForegroundTicket* Issue(ThreadState& thread) {
   auto ticket = std::make_unique<Ticket>(thread);
   Globals& globals = Globals::Get();
-  std::unique_lock lock(globals.mutex);
+  const std::lock_guard lock(globals.mutex);
   if (globals.scopes == 0) return nullptr;
   globals.running.PushBack(ticket.get());
-  Sweep(lock);
   return ticket.release();
 }
 
@@ -86,6 +88,10 @@ internal::ForegroundTicket* Issue(ThreadState& thread) {
 
 MainScope::MainScope() {
   internal::ForegroundTicket::issuer = Issue;
+  internal::ForegroundTicket::sweeper = [] {
+    std::unique_lock lock(Globals::Get().mutex);
+    SweepWith(lock);
+  };
   Globals& globals = Globals::Get();
   const std::lock_guard lock(globals.mutex);
   ++globals.scopes;
@@ -103,8 +109,10 @@ MainScope::~MainScope() {
   // An inner scope leaves the waiting to the outermost.
   while (globals.scopes == 1) {
     globals.changed.wait(lock, [&] { return globals.running.empty(); });
-    Sweep(lock);
-    if (globals.running.empty() && globals.exiting.empty()) break;
+    SweepWith(lock);
+    if (globals.running.empty() && globals.exiting.empty() &&
+        globals.sweeps == 0)
+      break;
     // Polled, since an owner may be joining the same thread, and only one may.
     lock.unlock();
     absl::SleepFor(absl::Microseconds(100));

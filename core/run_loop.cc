@@ -7,7 +7,6 @@
 
 #include "absl/base/thread_annotations.h"
 #include "absl/cleanup/cleanup.h"
-#include "absl/debugging/leak_check.h"
 #include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -16,8 +15,8 @@
 #include "absl/time/time.h"
 #include "weft/backend.h"
 #include "weft/internal/block_cache.h"
+#include "weft/internal/fork_witness.h"
 #include "weft/internal/queue_lock.h"
-#include "weft/internal/registry.h"
 #include "weft/internal/spin.h"
 #include "weft/internal/thread_context.h"
 #include "weft/internal/thread_state.h"
@@ -30,14 +29,10 @@ namespace weft {
 using internal::ThreadContext;
 using internal::ThreadState;
 
-class RunLoop::Core {
+class RunLoop::Core : public internal::ForkWitness {
  public:
   explicit Core(RunLoop& loop) : loop_(&loop) {}
   ~Core() { internal::TrimBlockCache(); }
-
-  bool is_lost() const {
-    return generation_ != internal::Registry::generation();
-  }
 
   bool BelongsToCaller() const {
     const ThreadState* const caller = ThreadState::Current();
@@ -141,6 +136,8 @@ class RunLoop::Core {
   bool Refill(bool waits) {
     const bool is_streaming = batch_.size() > 1;
     batch_.clear();
+    // What a rare flood needed is not kept.
+    if (batch_.capacity() > (1 << 16)) batch_.shrink_to_fit();
     next_ = 0;
     if (waits) {
       if (is_streaming) internal::Linger();
@@ -156,7 +153,6 @@ class RunLoop::Core {
   }
 
   RunLoop* const loop_;
-  const unsigned generation_ = internal::Registry::generation();
   std::atomic<uint64_t> owner_ = 0;  // A thread's id; written under the lock.
 
   alignas(64) absl::Mutex mutex_;
@@ -176,10 +172,7 @@ class RunLoop::Core {
 RunLoop::RunLoop() : core_(std::make_shared<Core>(*this)) {}
 
 RunLoop::~RunLoop() {
-  if (core_->is_lost()) {
-    absl::IgnoreLeak(new auto(std::move(core_)));  // Its lock may be frozen.
-    return;
-  }
+  if (internal::LeakIfLost(core_)) return;
   core_->Stop();
   core_->TakeOver();
   core_->Run(/*waits=*/false);

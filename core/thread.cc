@@ -7,6 +7,7 @@
 #include "absl/strings/string_view.h"
 #include "weft/backend.h"
 #include "weft/internal/launch.h"
+#include "weft/internal/settings.h"
 #include "weft/internal/thread_state.h"
 #include "weft/options.h"
 
@@ -34,6 +35,9 @@ absl::Status SecondStartError() {
 
 absl::string_view BackendName() { return backend::GetTraits().name; }
 
-void TrimStackCache() { backend::TrimCaches(); }
+void TrimStackCache() {
+  internal::ForegroundTicket::Sweep();
+  backend::TrimCaches();
+}
 
 }  // namespace weft

@@ -9,18 +9,17 @@
 
 #include "absl/base/thread_annotations.h"
 #include "absl/cleanup/cleanup.h"
-#include "absl/debugging/leak_check.h"
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "weft/backend.h"
 #include "weft/internal/countdown.h"
 #include "weft/internal/exceptions.h"
+#include "weft/internal/fork_witness.h"
 #include "weft/internal/group_member.h"
 #include "weft/internal/launch.h"
 #include "weft/internal/list.h"
 #include "weft/internal/outcome.h"
-#include "weft/internal/registry.h"
 #include "weft/internal/spin.h"
 #include "weft/internal/thread_state.h"
 #include "weft/options.h"
@@ -29,7 +28,8 @@ namespace weft {
 namespace internal {
 
 // Owns each member from before its start until it has exited.
-class GroupCore : public std::enable_shared_from_this<GroupCore> {
+class GroupCore : public ForkWitness,
+                  public std::enable_shared_from_this<GroupCore> {
  public:
   struct Failure {
     bool ok() const { return status.ok() && !exception; }
@@ -41,8 +41,6 @@ class GroupCore : public std::enable_shared_from_this<GroupCore> {
     TerminateWith(first_.exception);
     LogUncollected("a ThreadGroup", first_.status);
   }
-
-  bool is_lost() const { return generation_ != Registry::generation(); }
 
   absl::Status Start(GroupMember& member, Options& options,
                      std::source_location where) {
@@ -189,7 +187,6 @@ class GroupCore : public std::enable_shared_from_this<GroupCore> {
     return nullptr;
   }
 
-  const unsigned generation_ = Registry::generation();
   absl::Mutex mutex_;
   std::stop_source stop_source_ ABSL_GUARDED_BY(mutex_);
   Failure first_ ABSL_GUARDED_BY(mutex_);
@@ -219,13 +216,18 @@ void GroupMember::OnBodyDone() {
 
 }  // namespace internal
 
+namespace {
+
+absl::Status LostError() {
+  return absl::FailedPreconditionError("weft: ThreadGroup: lost in fork");
+}
+
+}  // namespace
+
 ThreadGroup::ThreadGroup() : core_(std::make_shared<internal::GroupCore>()) {}
 
 ThreadGroup::~ThreadGroup() {
-  if (core_->is_lost()) {
-    absl::IgnoreLeak(new auto(std::move(core_)));  // Its lock may be frozen.
-    return;
-  }
+  if (internal::LeakIfLost(core_)) return;
   core_->RequestStop();
   core_->DetachCaller();
   core_->Drain(absl::InfiniteDuration());
@@ -234,9 +236,7 @@ ThreadGroup::~ThreadGroup() {
 absl::Status ThreadGroup::Add(internal::GroupMember* member, Options& options,
                               std::source_location where) {
   const internal::StatePtr<> hold(member);
-  if (core_->is_lost()) {
-    return absl::FailedPreconditionError("weft: ThreadGroup: lost in fork");
-  }
+  if (core_->is_lost()) return LostError();
   if (member == nullptr) return internal::Launch(nullptr, options, where);
   return core_->Start(*member, options, where);
 }
@@ -250,9 +250,7 @@ bool ThreadGroup::WaitFor(absl::Duration timeout) {
 }
 
 absl::Status ThreadGroup::Join() {
-  if (core_->is_lost()) {
-    return absl::FailedPreconditionError("weft: ThreadGroup: lost in fork");
-  }
+  if (core_->is_lost()) return LostError();
   if (core_->HasCaller()) {
     return absl::FailedPreconditionError(
         "weft: ThreadGroup::Join: a member cannot join its own group");

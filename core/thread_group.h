@@ -2,8 +2,8 @@
 //
 //   weft::ThreadGroup group;
 //   for (const Shard& shard : shards) {
-//     if (auto started = group.Spawn(Load, shard); !started.ok()) return
-//     started;
+//     absl::Status started = group.Spawn(Load, shard);
+//     if (!started.ok()) return started;
 //   }
 //   return group.Join();
 

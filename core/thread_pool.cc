@@ -4,13 +4,11 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
-#include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/cleanup/cleanup.h"
-#include "absl/debugging/leak_check.h"
 #include "absl/log/absl_log.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -18,6 +16,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "weft/internal/block_cache.h"
+#include "weft/internal/fork_witness.h"
 #include "weft/options.h"
 #include "weft/pool/scheduler.h"
 #include "weft/pool/task.h"
@@ -35,6 +34,7 @@ class Crew : public std::enable_shared_from_this<Crew> {
         scheduler_(options_.threads, options_.max_queued) {}
   ~Crew() { TrimBlockCache(); }
 
+  bool is_lost() const { return scheduler_.is_lost(); }
   int size() const { return options_.threads; }
   Scheduler& scheduler() { return scheduler_; }
 
@@ -135,8 +135,8 @@ class Crew : public std::enable_shared_from_this<Crew> {
 
 absl::StatusOr<std::unique_ptr<ThreadPool>> ThreadPool::Create(
     ThreadPoolOptions options) {
-  // Above what any OS can run, and low enough to allocate for before trying.
-  constexpr int kMaxThreads = 1 << 20;
+  // Each has a few KiB before the first is started.
+  constexpr int kMaxThreads = 1 << 16;
   if (options.threads < 1 || options.threads > kMaxThreads) {
     return absl::InvalidArgumentError(
         absl::StrCat("weft: ThreadPool: threads must be from 1 to ",
@@ -159,10 +159,7 @@ ThreadPool::ThreadPool(std::shared_ptr<internal::Crew> crew)
     : crew_(std::move(crew)) {}
 
 ThreadPool::~ThreadPool() {
-  if (crew_->scheduler().is_lost()) {
-    absl::IgnoreLeak(new auto(std::move(crew_)));  // Its locks may be frozen.
-    return;
-  }
+  if (internal::LeakIfLost(crew_)) return;
   crew_->scheduler().idle().Close();
   if (crew_->CallersSeat() != nullptr) {
     crew_->DetachAll();
@@ -193,14 +190,13 @@ bool ThreadPool::WaitFor(absl::Duration timeout) {
     ABSL_LOG(FATAL) << "weft: ThreadPool::Wait: a task would wait for itself; "
                        "use Submit and Future::Get";
   }
-  return crew_->scheduler().is_lost() ||
-         crew_->scheduler().idle().AwaitIdle(timeout);
+  return crew_->is_lost() || crew_->scheduler().idle().AwaitIdle(timeout);
 }
 
 void ThreadPool::RequestStop() {
   // A task that sees the stop may have us destroyed before we return.
   const std::shared_ptr<internal::Crew> crew = crew_;
-  if (!crew->scheduler().is_lost()) crew->scheduler().RequestStop();
+  if (!crew->is_lost()) crew->scheduler().RequestStop();
 }
 
 size_t ThreadPool::queued() const { return crew_->scheduler().queued(); }

@@ -2,8 +2,7 @@
 //
 //   auto pool = weft::ThreadPool::Create({.threads = 4});
 //   if (!pool.ok()) return pool.status();
-//   absl::StatusOr<weft::Future<int>> words = (*pool)->Submit(CountWords,
-//   text);
+//   auto words = (*pool)->Submit(CountWords, text);  // Gives a Future<int>.
 
 #ifndef WEFT_CORE_THREAD_POOL_H_
 #define WEFT_CORE_THREAD_POOL_H_
@@ -38,7 +37,7 @@ concept NotDeadline = !std::is_same_v<std::remove_cvref_t<F>, absl::Time> &&
 }  // namespace internal
 
 struct ThreadPoolOptions {
-  // At least 1. By default, one for each CPU that the caller may run on.
+  // From 1 to 65,536. By default, one for each CPU that the caller may run on.
   int threads = static_cast<int>(CurrentThread().affinity().size());
   // For each worker. They are named "<name>-0", "<name>-1" and so on, "pool-0"
   // by default, and never inherit a context. on_exception applies to tasks.

@@ -6,6 +6,11 @@ example(name = "autorelease")
 
 example(name = "server")
 
+example(
+    name = "checksum",
+    deps = ["@abseil-cpp//absl/crc:crc32c"],
+)
+
 # These two use libraries from the machine, for its own compiler.
 NATIVE = [
     "//tools/platforms:default_libc",

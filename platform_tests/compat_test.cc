@@ -166,10 +166,10 @@ TYPED_TEST(AnyThread, JoinAndDetachReportErrors) {
   EXPECT_TRUE(ErrorOf([&] { thread.join(); }) == std::errc::invalid_argument);
   EXPECT_TRUE(ErrorOf([&] { thread.detach(); }) == std::errc::invalid_argument);
 
-  if (std::is_same_v<decltype(thread.native_handle()), void*> &&
-      !requires { typename TypeParam::name_hint; }) {
-    return;  // libc++ on Windows would wait for itself.
-  }
+  // The standard classes leave this to the OS, where only glibc's notices.
+  const bool is_ours = requires { typename TypeParam::name_hint; };
+  if (!is_ours && (!absl::StartsWith(RuntimeName(), "glibc") || IsSanitized()))
+    return;
   absl::Notification is_stored;
   absl::Notification has_tried;
   thread = TypeParam([&] {

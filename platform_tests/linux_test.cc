@@ -108,14 +108,13 @@ TEST(Linking, AProgramThatOnlyStartsThreadsGetsNoFeature) {
   const std::string minimal = ReadProgram("only_threads");
   const std::string control = ReadProgram("every_feature");
   ASSERT_TRUE(absl::StrContains(minimal, "ThreadState"));
-  for (const char* const symbol :
-       {"LocalKey", "AddThreadHook", "MainScope", "GroupCore", "CompatState",
-        "ThreadContext", "LoadLocale", "RunLoop", "Scheduler"}) {
-    // As a mangled name: weft's messages mention some of these.
-    const std::string mangled =
-        std::to_string(std::string(symbol).size()) + symbol;
-    EXPECT_FALSE(absl::StrContains(minimal, mangled)) << symbol;
-    EXPECT_TRUE(absl::StrContains(control, mangled)) << symbol;
+  for (const std::string mangled :
+       {"internal8LocalKey", "weft13AddThreadHook", "weft9MainScope",
+        "internal9GroupCore", "internal11CompatState",
+        "internal13ThreadContext", "backend10LoadLocale", "weft7RunLoop",
+        "internal9Scheduler"}) {
+    EXPECT_FALSE(absl::StrContains(minimal, mangled)) << mangled;
+    EXPECT_TRUE(absl::StrContains(control, mangled)) << mangled;
   }
 }
 

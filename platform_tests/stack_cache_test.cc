@@ -100,6 +100,28 @@ TEST_F(StackCache, DetachedThreadsAreReapedWithNoHelperThread) {
   EXPECT_LE(after.mappings, before.mappings + 20);
 }
 
+TEST_F(StackCache, FinishedThreadsKeepLittleWhileNobodyJoinsThem) {
+  const MainScope scope;
+  const Usage before = MeasureUsage();
+  absl::Notification may_end;
+  std::vector<Thread<>> threads(40);
+  for (Thread<>& thread : threads) {
+    thread = Must(Spawn([&] {
+      UseStack(7 * kMiB);
+      may_end.WaitForNotification();
+    }));
+  }
+  EXPECT_OK(SpawnDetached({.stack_size = 128 * kMiB, .foreground = true},
+                          UseStack, 100 * kMiB));
+  may_end.Notify();
+  ASSERT_TRUE(
+      Eventually([&] { return MeasureUsage().threads <= before.threads; }));
+  EXPECT_LT(MeasureUsage().resident_bytes - before.resident_bytes, 40 * kMiB);
+  threads.clear();
+  TrimStackCache();
+  EXPECT_LT(MeasureUsage().mapped_bytes - before.mapped_bytes, 100 * kMiB);
+}
+
 TEST_F(StackCache, JoinedForegroundThreadsKeepNoStacks) {
   const MainScope scope;
   const int64_t before = MeasureUsage().mapped_bytes;

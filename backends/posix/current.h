@@ -6,8 +6,8 @@
 
 namespace weft::backend::posix {
 
-// What NativeThread::backend_data points to, unless that is null.
-
+// What NativeThread::backend_data points to, unless that is null. It is set
+// before the thread is created.
 // The thread calls those that are set, before and after all other code.
 struct ThreadEnds {
   void (*on_entry)(ThreadEnds& ends) = nullptr;

@@ -23,6 +23,7 @@ namespace weft::backend::posix {
 namespace {
 
 constexpr size_t kMaxResidentBytes = 30 << 20;
+constexpr size_t kMinShareBytes = 512 << 10;
 // Each takes two of the 65,530 mappings that Linux allows by default.
 constexpr size_t kMaxStacks = 1024;
 constexpr auto kMaxMappedBytes =
@@ -46,9 +47,7 @@ bool IsLimited(int resource) {
 
 // A new thread does these for itself, beside its creator's work.
 void PopulateOnEntry(ThreadEnds& ends) { Populate(static_cast<Stack&>(ends)); }
-void MeasureOnDeparture(ThreadEnds& ends) {
-  Measure(static_cast<Stack&>(ends));
-}
+void MeasureOnDeparture(ThreadEnds& ends);
 
 // A cached stack is warm, with its pages, or cold, without. Both lists run from
 // oldest to newest. System calls on a stack are made while it is in neither,
@@ -100,6 +99,12 @@ class Cache {
     Shrink(lock, 0);
   }
 
+  // What one finished thread may keep until it is joined, which can be never.
+  size_t Share() const {
+    return std::clamp(kMaxResidentBytes / std::max<size_t>(in_use_, 1),
+                      kMinShareBytes, kWindowBytes);
+  }
+
   std::mutex& mutex() { return mutex_; }
 
  private:
@@ -120,7 +125,8 @@ class Cache {
         stack = Stacks::Previous(stack);
       }
       if (stack == nullptr) continue;
-      const bool runs_alone = in_use_++ == 0 && stack == warm_.back();
+      const bool runs_alone = in_use_++ == 0 && stack == warm_.back() &&
+                              stack->size <= kWindowBytes;
       stack->on_entry = stacks == &cold_ ? PopulateOnEntry : nullptr;
       stack->on_departure = runs_alone ? nullptr : MeasureOnDeparture;
       return Extract(*stacks, stack);
@@ -183,6 +189,17 @@ class Cache {
 Cache& GetCache() {
   static absl::NoDestructor<Cache> cache;
   return *cache;
+}
+
+void MeasureOnDeparture(ThreadEnds& ends) {
+  Stack& stack = static_cast<Stack&>(ends);
+  Measure(stack);
+  const size_t share = GetCache().Share() + GetProcess().stack_overhead;
+  if (stack.size <= share ||
+      (stack.resident <= share && stack.size <= kWindowBytes))
+    return;
+  if (DropPagesBelow(stack, stack.top() - share))
+    stack.resident = std::min(stack.resident, share);
 }
 
 [[maybe_unused]] const bool survives_fork = [] {

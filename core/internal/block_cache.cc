@@ -15,8 +15,8 @@
 namespace weft::internal {
 namespace {
 
-// Blocks come from operator new, so any may also go to operator delete.
-constexpr size_t kStep = 64;
+constexpr size_t kStep = 64;  // A cache line.
+constexpr size_t kPrefetchAhead = 5;
 // Reuse would hide a use after free from the sanitizer.
 #ifdef ABSL_HAVE_ADDRESS_SANITIZER
 constexpr bool kReuses = false;
@@ -30,7 +30,9 @@ constexpr size_t kMaxSharedBytes = 16 << 20;
 size_t SizeIndex(size_t size) { return (size - 1) / kStep; }
 size_t BlockBytes(size_t index) { return (index + 1) * kStep; }
 
-// Free blocks of one size.
+size_t BundleBytes(size_t index) { return kBundleBlocks * BlockBytes(index); }
+
+// Free blocks of one size. They came from operator new, and may go back there.
 struct Bundle {
   ~Bundle() {
     while (count > 0) ::operator delete(blocks[--count]);
@@ -48,15 +50,14 @@ constinit size_t shelved_bytes = 0;
 Bundle* TakeFromShelf(size_t index) {
   const std::unique_lock lock = Registry::PreventFork();
   if (shelves[index] == nullptr) return nullptr;
-  shelved_bytes -= kBundleBlocks * BlockBytes(index);
+  shelved_bytes -= BundleBytes(index);
   return std::exchange(shelves[index], shelves[index]->next);
 }
 
 bool PutOnShelf(size_t index, Bundle* bundle) {
   const std::unique_lock lock = Registry::PreventFork();
-  if (shelved_bytes + kBundleBlocks * BlockBytes(index) > kMaxSharedBytes)
-    return false;
-  shelved_bytes += kBundleBlocks * BlockBytes(index);
+  if (shelved_bytes + BundleBytes(index) > kMaxSharedBytes) return false;
+  shelved_bytes += BundleBytes(index);
   bundle->next = std::exchange(shelves[index], bundle);
   return true;
 }
@@ -91,10 +92,10 @@ void* InBlockCache::operator new(size_t size, const std::nothrow_t&) noexcept {
   }
   Bundle& bundle = **place;
   // Another CPU had these last, so fetch one well before it is needed.
-  if (bundle.count > 4) {
+  if (bundle.count >= kPrefetchAhead) {
     const auto* const soon =
-        static_cast<char*>(bundle.blocks[bundle.count - 5]);
-    for (size_t offset = 0; offset < size + 48; offset += 64) {
+        static_cast<char*>(bundle.blocks[bundle.count - kPrefetchAhead]);
+    for (size_t offset = 0; offset <= BlockBytes(index); offset += kStep) {
       absl::PrefetchToLocalCacheForWrite(soon + offset);
     }
   }

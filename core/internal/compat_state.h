@@ -19,7 +19,7 @@
 
 namespace weft::internal {
 
-// A hint never fails a start: a name is cut where it stops being valid text.
+// A name never fails a start: it is cut where it stops being valid text.
 struct NameHint {
   explicit NameHint(std::string_view text);
   explicit NameHint(std::u8string_view text)
@@ -43,7 +43,7 @@ class CompatState : public ThreadState {
   bool has_result() const final { return true; }
 
   std::atomic<bool> has_id_ = false;
-  std::thread::id id_;
+  std::thread::id standard_id_;
 };
 
 // Takes over `state`, which is null if there was no memory, and starts it. It

@@ -51,6 +51,7 @@ void Remember(std::optional<T>& original, T value) {
 
 constinit std::atomic<ForegroundTicket::Issuer> ForegroundTicket::issuer =
     nullptr;
+constinit std::atomic<void (*)()> ForegroundTicket::sweeper = nullptr;
 
 absl::Status CheckPriority(Priority priority) {
   if (priority >= Priority::kLowest && priority <= Priority::kHighest) {

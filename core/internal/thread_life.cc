@@ -68,6 +68,7 @@ absl::Status ThreadState::Start(Options& options, std::source_location where) {
   }
   if (!status.ok()) return Blame(status);
 
+  ForegroundTicket::Sweep();  // Their stacks can be reused.
   spawned_at_ = where;
   if (takes_token() && !stop_source_.stop_possible()) stop_source_ = {};
   catches_ = options.on_exception == OnException::kRethrowInJoin;

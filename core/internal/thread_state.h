@@ -18,7 +18,7 @@
 //
 // The creator holds `mutex_` from before the OS thread exists until it is set
 // up. The thread takes it before it finishes, and before the body if an option
-// may yet fail. So the creator never waits for the thread, except for on_start.
+// may yet fail. So a start that works waits for the thread only for on_start.
 
 #ifndef WEFT_CORE_INTERNAL_THREAD_STATE_H_
 #define WEFT_CORE_INTERNAL_THREAD_STATE_H_
@@ -75,8 +75,7 @@ class ThreadState : public backend::NativeThread {
   // The same, but running out of room is fatal.
   static ThreadState& CurrentOrDie();
 
-  // For the owner, who has the first hold
-  // ---------------------------------------
+  // For the owner, who has the first hold -------------------------------------
 
   // Starts the thread, taking what it needs from `options`. On success the
   // owner must call Collect or Abandon, once.
@@ -124,8 +123,8 @@ class ThreadState : public backend::NativeThread {
   std::string Label();
 
   // A third hold on the OS thread, taken under the lock as it finishes, and
-  // dropped by whoever first sees the exit. Returns
-  // false for an adopted thread, whose exit only its creator can wait for.
+  // dropped by whoever first sees the exit. Returns false for an adopted
+  // thread, whose exit only its creator can wait for.
   bool Watch();
 
   // Never blocks, so that any holder may call it beside the owner.

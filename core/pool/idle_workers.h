@@ -49,7 +49,7 @@ class IdleWorkers {
   void WakeIfNeeded();
 
   // For a worker that found no task. Returns once there may be one, or false
-  // if the pool has closed.
+  // if the pool has closed. With `expects_more` it lingers before it looks.
   bool AwaitWork(bool expects_more);
   // The same, for a worker that has only just started.
   bool AwaitFirstWork();

@@ -32,8 +32,7 @@ class alignas(64) OwnQueue {
     return static_cast<size_t>(std::max<int64_t>(back_ - front, 0));
   }
 
-  // For the owner
-  // ---------------------------------------------------------------
+  // For the owner -------------------------------------------------------------
 
   void Push(Task* task) {
     const int64_t back = back_;
@@ -70,8 +69,7 @@ class alignas(64) OwnQueue {
     return size() > 0 && wanted(Slot(front_)) ? Slot(front_++).load() : nullptr;
   }
 
-  // For anyone
-  // ------------------------------------------------------------------
+  // For anyone ----------------------------------------------------------------
 
   Task* PopOldest() {
     if (size() == 0) return nullptr;

@@ -8,7 +8,6 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
 #include "absl/time/time.h"
-#include "weft/internal/registry.h"
 #include "weft/internal/thread_context.h"
 #include "weft/pool/task.h"
 
@@ -31,19 +30,13 @@ bool IsHusk(Task* task) {
 }  // namespace
 
 Scheduler::Scheduler(int workers, size_t max_queued)
-    : generation_(Registry::generation()),
-      seats_(workers),
-      idle_(workers, *this) {
+    : seats_(workers), idle_(workers, *this) {
   for (size_t i = 0; i < seats_.size(); ++i) seats_[i].index = i;
   if (max_queued > 0) limit_.emplace(max_queued);
 }
 
 Scheduler::~Scheduler() {
   while (wakers_ > 0) std::this_thread::yield();
-}
-
-bool Scheduler::is_lost() const {
-  return generation_ != Registry::generation();
 }
 
 size_t Scheduler::queued() const {
@@ -68,13 +61,10 @@ absl::Status Scheduler::Add(Task& task, Seat* seat, absl::Time deadline) {
       ThreadContext::Capture(seat != nullptr ? &seat->spent : nullptr);
   if (FutureTask* const future = task.future()) {
     future->scheduler = this;
-    future->generation = generation_;
   }
   if (seat == nullptr) return AddFromOutside(task, deadline);
   if (limit_) limit_->Exceed();
-  absl::Cleanup on_failure = [this] {
-    if (limit_) limit_->Release();
-  };
+  absl::Cleanup on_failure = [this] { FreeRoom(); };
   seat->own.Push(&task);
   std::move(on_failure).Cancel();
   if (idle_.NeedsWaking()) idle_.WakeIfNeeded();
@@ -93,9 +83,7 @@ absl::Status Scheduler::AddFromOutside(Task& task, absl::Time deadline) {
           "weft: the pool's queue was still full at the deadline");
     }
   }
-  absl::Cleanup on_failure = [this] {
-    if (limit_) limit_->Release();
-  };
+  absl::Cleanup on_failure = [this] { FreeRoom(); };
   bool wakes = false;
   const auto look = [&] {
     wakes = idle_.NeedsWaking();
@@ -132,7 +120,7 @@ bool Scheduler::Claim(Task& task) {
     DropHusk(task);
     return false;
   }
-  if (limit_) limit_->Release();
+  FreeRoom();
   return true;
 }
 
@@ -165,7 +153,7 @@ bool Scheduler::Snatch(FutureTask& task, Seat& seat) {
     if (husk == nullptr) break;
     DropHusk(*husk);
   }
-  if (limit_) limit_->Release();
+  FreeRoom();
   return true;
 }
 

@@ -9,13 +9,13 @@
 
 #include <atomic>
 #include <cstddef>
-#include <memory>
 #include <optional>
 #include <stop_token>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "weft/internal/fork_witness.h"
 #include "weft/pool/idle_workers.h"
 #include "weft/pool/own_queue.h"
 #include "weft/pool/queue_limit.h"
@@ -34,7 +34,7 @@ struct Seat {
   bool is_new = true;  // Its worker counts as searching, and may take nothing.
 };
 
-class Scheduler final : private IdleWorkers::Work {
+class Scheduler final : public ForkWitness, private IdleWorkers::Work {
  public:
   Scheduler(int workers, size_t max_queued);
   ~Scheduler();
@@ -42,7 +42,7 @@ class Scheduler final : private IdleWorkers::Work {
   Seat& seat(int index) { return seats_[index]; }
   IdleWorkers& idle() { return idle_; }
   std::stop_token stop_token() const { return stop_source_.get_token(); }
-  bool is_lost() const;
+
   size_t queued() const;
 
   // Takes over `task` on success. `seat` is the caller's, or null if it is not
@@ -53,7 +53,8 @@ class Scheduler final : private IdleWorkers::Work {
   Task* Next(Seat& seat);
   // The same, but returns null if there is none now.
   Task* TryNext(Seat& seat);
-  // For what they gave. Returns false, and lets go, if it has been snatched.
+  // Makes a task from Next or TryNext the caller's to run. Returns false, and
+  // lets go of it, if it has been snatched.
   bool Claim(Task& task);
 
   // Claims `task` out of turn, if nobody has. The caller then has a hold on it.
@@ -66,9 +67,11 @@ class Scheduler final : private IdleWorkers::Work {
   bool Seal() override { return shared_.CloseIfEmpty(); }
 
   absl::Status AddFromOutside(Task& task, absl::Time deadline);
+  void FreeRoom() {
+    if (limit_) limit_->Release();
+  }
   void DropHusk(Task& husk);
 
-  const unsigned generation_;
   std::vector<Seat> seats_;
   std::stop_source stop_source_;
   std::optional<QueueLimit> limit_;

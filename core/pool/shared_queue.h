@@ -62,7 +62,11 @@ class SharedQueue {
       absl::PrefetchToLocalCacheForWrite(soon);
       absl::PrefetchToLocalCacheForWrite(soon + 63);
     }
-    return *next;
+    Task* const task = *next;
+    // What a rare flood needed is not kept.
+    if (left == 1 && ready_.tasks.capacity() > kMaxKept)
+      std::vector<Task*>().swap(ready_.tasks);
+    return task;
   }
 
   bool CloseIfEmpty() {
@@ -73,6 +77,7 @@ class SharedQueue {
 
  private:
   static constexpr size_t kPrefetchAhead = 4;
+  static constexpr size_t kMaxKept = 1 << 16;
 
   struct alignas(64) Side {
     absl::Mutex mutex;

@@ -10,7 +10,6 @@
 #include "weft/backend.h"
 #include "weft/internal/exceptions.h"
 #include "weft/internal/outcome.h"
-#include "weft/internal/registry.h"
 #include "weft/internal/spin.h"
 #include "weft/pool/scheduler.h"
 #include "weft/pool/worker.h"
@@ -24,10 +23,6 @@ std::stop_token Task::stop_token() {
 bool FutureTask::is_done() const {
   // Acquire: pairs with Complete, which follows the writing of the result.
   return (flags_.load(std::memory_order_acquire) & kIsDone) != 0;
-}
-
-bool FutureTask::is_lost() const {
-  return generation != Registry::generation() && !is_done();
 }
 
 void FutureTask::Complete() {

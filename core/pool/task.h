@@ -13,6 +13,7 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "weft/internal/block_cache.h"
+#include "weft/internal/fork_witness.h"
 #include "weft/internal/outcome.h"
 #include "weft/internal/thread_context.h"
 
@@ -78,7 +79,6 @@ class FutureTask : public Task {
 
   std::exception_ptr exception;
   const Scheduler* scheduler = nullptr;  // Only compared: it may be gone.
-  unsigned generation = 0;
 
  private:
   static constexpr uint8_t kIsDone = 1;
@@ -87,8 +87,9 @@ class FutureTask : public Task {
   virtual bool has_result() const = 0;
   virtual absl::Status DropResult() = 0;
   bool is_done() const;
-  bool is_lost() const;
+  bool is_lost() const { return witness_.is_lost() && !is_done(); }
 
+  ForkWitness witness_;
   bool is_solo_ = false;
   std::atomic<bool> is_claimed_ = false;
   std::atomic<uint8_t> flags_ = 0;

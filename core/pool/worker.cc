@@ -1,7 +1,6 @@
 #include "weft/pool/worker.h"
 
 #include <algorithm>
-#include <cstddef>
 #include <exception>
 #include <utility>
 
@@ -48,7 +47,12 @@ void Worker::Work() {
     if (task == nullptr) task = scheduler_.Next(seat_);
     if (task == nullptr) break;
     // Before the claim, since a value's destructor may wait for this task.
-    seat_.spent.ReleaseUnless(task->context.values);
+    if (task->future() != nullptr) {
+      seat_.spent
+          .Release();  // Until then, its context may be another's to take.
+    } else {
+      seat_.spent.ReleaseUnless(task->context.values);
+    }
 
     if (!scheduler_.Claim(*task)) continue;
     if (IsChanged()) Reset();  // Another thread may have changed us.

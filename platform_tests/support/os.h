@@ -23,8 +23,7 @@ bool IsEmulated();
 // `fast` where threads are cheap, and otherwise a fiftieth of it.
 int Scaled(int fast);
 
-// Of the calling thread
-// --------------------------------------------------------
+// Of the calling thread -------------------------------------------------------
 
 uint64_t OsThreadId();
 std::string OsThreadName();  // UTF-8.
@@ -41,8 +40,7 @@ void AtRuntimeTeardown(std::function<void()> action);
 // Writes to each page of the next `bytes` of stack.
 void UseStack(size_t bytes);
 
-// Threads that weft knows nothing of
-// -------------------------------------------
+// Threads that weft knows nothing of ------------------------------------------
 
 struct BareCall {
   const char* name;
@@ -57,16 +55,14 @@ std::vector<BareCall> BareCalls();
 // The exit calls that a weft thread may use.
 std::vector<BareCall> ExitCalls();
 
-// Shared libraries, from the folder of `program`
-// -------------------------------
+// Shared libraries, from the folder of `program` ------------------------------
 
 void* OpenLibrary(const std::string& program, const std::string& name);
 void* FindSymbol(void* library, const char* name);
 void CloseLibrary(void* library);
 bool IsLoaded(const std::string& program, const std::string& name);
 
-// The process
-// ------------------------------------------------------------------
+// The process -----------------------------------------------------------------
 
 void SetEnvironment(const char* name);
 
