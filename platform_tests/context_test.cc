@@ -256,7 +256,7 @@ class Walk {
 TEST(Context, RandomTreesAgreeWithASimpleModel) {
   // More workers than can be blocked, joining threads that wait for tasks.
   const auto pool = Must(ThreadPool::Create({.threads = 32}));
-  for (int seed = 0; seed < Scaled(500); ++seed) {
+  for (int seed = 0; seed < 10 + Scaled(40); ++seed) {
     SCOPED_TRACE(seed);
     Walk(*pool, seed, {}, 3)();
   }

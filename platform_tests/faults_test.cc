@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/synchronization/blocking_counter.h"
 #include "weft/context.h"
 #include "weft/main_scope.h"
 #include "weft/test/allocations.h"
@@ -38,6 +39,7 @@ class NoLeak {
   NoLeak() {
     // Brings lazily made state into being.
     Must(Spawn(EveryOption(), [] {}));
+    WarmUpWaiters();
     absl::ErrnoToStatus(1, "").IgnoreError();
     Sweep();
     before_ = MeasureUsage();
@@ -48,7 +50,7 @@ class NoLeak {
       Sweep();
       const Usage now = MeasureUsage();
       return LiveAllocations() <= blocks_ &&
-             now.handles <= before_.handles + 4 &&
+             now.handles <= before_.handles + kLockHandles &&
              now.threads <= before_.threads && ListThreads().size() == 1;
     })) << LiveAllocations() - blocks_
         << " blocks and " << MeasureUsage().handles - before_.handles
@@ -56,6 +58,25 @@ class NoLeak {
   }
 
  private:
+  // On Windows, locks make their handles when first contended, and keep them.
+  static constexpr int kLockHandles = 12;
+
+  // Abseil keeps what each thread waited with, for the next.
+  static void WarmUpWaiters() {
+    absl::BlockingCounter to_wait(8);
+    absl::Notification may_end;
+    std::vector<Thread<>> threads(8);
+    for (Thread<>& thread : threads) {
+      thread = Must(Spawn([&] {
+        may_end.WaitForNotificationWithTimeout(absl::Milliseconds(1));
+        to_wait.DecrementCount();
+        may_end.WaitForNotification();
+      }));
+    }
+    to_wait.Wait();
+    may_end.Notify();
+  }
+
   static void Sweep() {
     CurrentThread().SetForeground(true).IgnoreError();
     CurrentThread().SetForeground(false).IgnoreError();
@@ -84,7 +105,8 @@ constexpr Starter kStarters[] = {
 TEST(Faults, EachSeamCallOfAStartFailsCleanly) {
   const NoLeak no_leak;
   std::set<std::string> calls;
-  for (const Starter start : kStarters) {
+  for (int round = 0; round < 20; ++round) {
+    const Starter start = kStarters[round % 2];
     for (int position = 0;; ++position) {
       std::atomic<int> runs = 0;
       bool is_destroyed = false;

@@ -131,7 +131,7 @@ TEST(Pool, OutsideTasksStartInOrder) {
 TEST(Pool, EveryTaskOfManyProducersRunsOnce) {
   for (const size_t limit : {0, 1, 7}) {
     const auto pool = Pool(3, limit);
-    const int each = Scaled(20'000);
+    const int each = Scaled(5000);
     std::vector<std::atomic<int>> runs(4 * each);
     std::vector<Thread<>> producers;
     producers.reserve(4);

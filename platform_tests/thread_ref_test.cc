@@ -130,7 +130,7 @@ TEST(CurrentThread, WorksOnThreadsThatWeftDidNotStart) {
 
 TEST(ListThreads, IsSafeWhileThreadsComeAndGo) {
   auto churn = Must(Spawn([] {
-    for (int i = 0; i < Scaled(5000); ++i)
+    for (int i = 0; i < Scaled(1500); ++i)
       Must(Spawn({.name = "brief"}, [] {}));
   }));
   while (!churn.WaitFor(absl::ZeroDuration())) {

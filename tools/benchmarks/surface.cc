@@ -250,6 +250,22 @@ void EnterInterfaces(const Surface& surface) {
   surface.FromFourThreads("pthread", Plain);
 }
 
+// Waits that spin or yield can lose badly to threads that never do either.
+template <typename Start>
+void EnterUnderLoad(int width, const std::string& contender, Start start) {
+  Enter(Surface(width).RowFor("with every CPU busy"), contender,
+        [=](benchmark::State& state) {
+          std::vector<std::jthread> hogs(std::thread::hardware_concurrency());
+          for (std::jthread& hog : hogs) {
+            hog = std::jthread([](std::stop_token stop) {
+              while (!stop.stop_requested()) {
+              }
+            });
+          }
+          Time(state, [&] { StartAndJoin(width, start); });
+        });
+}
+
 void EnterDropIn(int width) {
   const Row row = {"The drop-in against Spawn",
                    absl::StrCat(width, " at a time"), width};
@@ -277,6 +293,8 @@ const Entries entries([] {
   for (const int width : {1, 300}) {
     EnterOptions(Surface(width));
     EnterInterfaces(Surface(width));
+    EnterUnderLoad(width, "weft", [] { return Must(Spawn(kBody)); });
+    EnterUnderLoad(width, "pthread", Plain);
   }
   for (const int width : {1, 300}) EnterDropIn(width);
   for (const int count : {30, 3000}) {

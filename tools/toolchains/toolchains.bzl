@@ -85,6 +85,8 @@ _TOOLCHAINS = {
         "x86_64-windows-gnu",
         "windows",
         [_WINDOWS, _X86_64, "//tools/platforms:ucrt"],
+        # For any later Windows than 11's first, Abseil wants WinRT headers that zig lacks.
+        compile_flags = ["-DNTDDI_VERSION=0x0A00000B"],
         # Abseil asks for this library only if the compiler is called MinGW or MSVC.
         link_flags = ["-ldbghelp"],
     ),
