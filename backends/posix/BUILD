@@ -59,6 +59,8 @@ weft_library(
     }),
     deps = [
         "//backends:seam",
+        "@abseil-cpp//absl/base:no_destructor",
+        "@abseil-cpp//absl/debugging:leak_check",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",

@@ -4,23 +4,33 @@
 #include <xlocale.h>
 #endif
 
-#include <cerrno>
 #include <locale>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 
+#include "absl/base/no_destructor.h"
+#include "absl/debugging/leak_check.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "weft/backend.h"
 #include "weft/backend_locale.h"
 
 namespace weft::backend {
 namespace {
 
+// musl would accept any name, and then format as "C".
+#if defined(__linux__) && !defined(__GLIBC__)
+constexpr bool kHasLocales = false;
+#else
+constexpr bool kHasLocales = true;
+#endif
+
 class PosixLocale final : public ThreadLocale {
  public:
   explicit PosixLocale(locale_t locale) : locale_(locale) {}
-  ~PosixLocale() override { freelocale(locale_); }
 
   void Install() override { previous_ = uselocale(locale_); }
   void Uninstall() override { uselocale(previous_); }
@@ -31,14 +41,14 @@ class PosixLocale final : public ThreadLocale {
 };
 
 // glibc names a script by a modifier, and leaves out a language's usual one.
-[[maybe_unused]] const char* ModifierFor(const std::string& script) {
+const char* ModifierFor(const std::string& script) {
   if (script == "Latn") return "@latin";
   if (script == "Cyrl") return "@cyrillic";
   if (script == "Deva") return "@devanagari";
   return nullptr;
 }
 
-[[maybe_unused]] bool IsUsualScript(const LocaleName& name) {
+bool IsUsualScript(const LocaleName& name) {
   if (name.script.empty()) return true;
   if (name.language == "zh") {
     return name.script ==
@@ -48,45 +58,73 @@ class PosixLocale final : public ThreadLocale {
                                : name.language == "uz" && name.script == "Latn";
 }
 
-absl::StatusOr<std::string> FindName(const LocaleName& name) {
+absl::StatusOr<std::string> PosixName(const LocaleName& name) {
   if (name.tag.empty()) return "C";
-#if defined(__linux__) && !defined(__GLIBC__)
-  // It would accept any name, and then format as "C".
-  return absl::NotFoundError("musl has no locale but C");
-#else
+  if (!kHasLocales) return absl::NotFoundError("musl has no locale but C");
   const char* const modifier =
       IsUsualScript(name) ? "" : ModifierFor(name.script);
   if (modifier == nullptr) {
     return absl::NotFoundError("no locale is named for that script");
   }
-  std::string posix =
-      absl::StrCat(name.language, name.region.empty() ? "" : "_", name.region,
-                   ".UTF-8", modifier);
-  const locale_t locale = newlocale(LC_ALL_MASK, posix.c_str(), nullptr);
+  return absl::StrCat(name.language, name.region.empty() ? "" : "_",
+                      name.region, ".UTF-8", modifier);
+}
+
+struct Loaded {
+  locale_t c;
+  std::locale cxx;
+};
+
+// Each locale is loaded once and kept. Loading is slow, and with LOCPATH set
+// glibc leaks a copy of that every time.
+struct Library {
+  std::mutex mutex;
+  std::map<std::string, Loaded> locales;
+};
+
+Library& GetLibrary() {
+  static absl::NoDestructor<Library> library;
+  return *library;
+}
+
+[[maybe_unused]] const bool survives_fork = [] {
+  const auto unlock = [] { GetLibrary().mutex.unlock(); };
+  AtFork([] { GetLibrary().mutex.lock(); }, unlock, unlock);
+  return true;
+}();
+
+absl::StatusOr<Loaded> Load(const LocaleName& name) {
+  const absl::StatusOr<std::string> posix = PosixName(name);
+  if (!posix.ok()) return posix.status();
+  Library& library = GetLibrary();
+  const std::lock_guard lock(library.mutex);
+  if (const auto found = library.locales.find(*posix);
+      found != library.locales.end()) {
+    return found->second;
+  }
+  const absl::LeakCheckDisabler glibc_leaks_locpath;
+  // First, since std::locale can only throw.
+  const locale_t locale = newlocale(LC_ALL_MASK, posix->c_str(), nullptr);
   if (locale == nullptr) {
     return absl::NotFoundError(
-        absl::StrCat("newlocale: ", posix, " is not installed"));
+        absl::StrCat("newlocale: ", *posix, " is not installed"));
   }
-  freelocale(locale);
-  return posix;
-#endif
+  return library.locales[*posix] = {locale, std::locale(*posix)};
 }
 
 }  // namespace
 
 absl::StatusOr<std::locale> LoadLocale(const LocaleName& name) {
-  const absl::StatusOr<std::string> posix = FindName(name);
-  if (!posix.ok()) return posix.status();
-  return std::locale(*posix);
+  const absl::StatusOr<Loaded> loaded = Load(name);
+  if (!loaded.ok()) return loaded.status();
+  return loaded->cxx;
 }
 
 absl::StatusOr<std::unique_ptr<ThreadLocale>> MakeThreadLocale(
     const LocaleName& name) {
-  const absl::StatusOr<std::string> posix = FindName(name);
-  if (!posix.ok()) return posix.status();
-  const locale_t locale = newlocale(LC_ALL_MASK, posix->c_str(), nullptr);
-  if (locale == nullptr) return absl::ErrnoToStatus(errno, "newlocale");
-  return std::make_unique<PosixLocale>(locale);
+  const absl::StatusOr<Loaded> loaded = Load(name);
+  if (!loaded.ok()) return loaded.status();
+  return std::make_unique<PosixLocale>(loaded->c);
 }
 
 }  // namespace weft::backend
