@@ -113,7 +113,8 @@ TEST(Faults, EachSeamCallOfAStartFailsCleanly) {
       Body body = [&, held = WhenDestroyed([&] { is_destroyed = true; })](
                       std::stop_token) { ++runs; };
       FailSeamCallAfter(position);
-      const absl::Status status = start(EveryOption(), std::move(body));
+      const absl::Status status =
+          start(EveryOption(), std::exchange(body, nullptr));
       FailSeamCallAfter(-1);
       EXPECT_TRUE(is_destroyed);
       EXPECT_EQ(runs, status.ok() ? 1 : 0);

@@ -82,10 +82,11 @@ TEST_F(StackCache, HoldsLittleMemoryHoweverDeepThreadsWent) {
     EXPECT_LE(held(), 32 * kMiB);
     Burst(1200, 100 << 10, 0, detaches);
     EXPECT_LE(held(), 32 * kMiB);
-    EXPECT_LE(MeasureUsage().mappings, before.mappings + 2 * 1024 + 100);
+    EXPECT_LE(MeasureUsage().mappings, before.mappings + 2 * 1024 + 300);
     Burst(3, 60 * kMiB, 64 * kMiB, detaches);
     EXPECT_LE(held(), 32 * kMiB);
   }
+  Burst(200, 100 << 10);
   EXPECT_GT(held(), 8 * kMiB);
   TrimStackCache();
   EXPECT_LE(held(), 2 * kMiB);

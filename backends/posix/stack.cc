@@ -88,7 +88,15 @@ void Measure(Stack& stack) {
 }
 
 void Populate(Stack& stack) {
-  stack.guess = std::min(next_guess.load(), stack.size);
+  // A guess wears out with use, and only a departing thread renews it. So
+  // however
+  // many threads stay alive, they waste four guesses at most.
+  const size_t page_size = GetProcess().page_size;
+  size_t guess = next_guess;
+  while (!next_guess.compare_exchange_weak(
+      guess, guess / page_size * 3 / 4 * page_size)) {
+  }
+  stack.guess = std::min(guess, stack.size);
 #ifdef __linux__
   constexpr int kPopulateWrite = 23;  // Since 5.14, and not in every header.
   if (stack.guess >= kMinGuessBytes)

@@ -45,6 +45,8 @@ ABSL_ATTRIBUTE_NOINLINE ABSL_ATTRIBUTE_NO_SANITIZE_ADDRESS void UseStack(
   // With the return address and saved registers, about a page.
   constexpr size_t kFrame = 4096;
   volatile char frame[kFrame - 64];
+  // Unless its address escapes, Clang keeps only the bytes that are used.
+  [[maybe_unused]] volatile char* volatile const escaped = frame;
   frame[0] = 1;
   if (bytes > kFrame) UseStack(bytes - kFrame);
   frame[1] = frame[0];  // Not a tail call.
