@@ -11,6 +11,7 @@ weft_library(
         "internal/outcome.cc",
         "internal/registry.cc",
         "internal/settings.cc",
+        "internal/spin.cc",
         "internal/thread_life.cc",
         "internal/thread_state.cc",
         "internal/utf8.cc",

@@ -77,7 +77,7 @@ FAULTS = [
     Fault("workers are not reset", "pool_reset", WORKER, "settings.Undo(keeps_foreground);",
           "if (keeps_foreground) settings.Undo(true);"),
     Fault("a finished task's context lingers", "pool_reset", WORKER,
-          "seat_.spent.ReleaseUnless(task->context.values);", ""),
+          "|| task->context.values != inherited_", ""),
     Fault("workers inherit their creator's context", "pool_reset", "core/thread_pool.cc",
           "options.flow_context = false;", ""),
     Fault("a woken worker calls for no help", "pool", "core/pool/scheduler.cc",

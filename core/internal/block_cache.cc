@@ -73,7 +73,7 @@ struct Hand final : Attachment {
 };
 
 // The caller's bundle for `size`, or null if there is no place for one.
-Bundle** BundleFor(size_t size) {
+inline Bundle** BundleFor(size_t size) {
   if (!kReuses || SizeIndex(size) >= kSizeCount) return nullptr;
   Hand* const hand = ThreadState::Attach<Hand>();
   return hand != nullptr ? &hand->bundles[SizeIndex(size)] : nullptr;
@@ -95,7 +95,7 @@ void* InBlockCache::operator new(size_t size, const std::nothrow_t&) noexcept {
   if (bundle.count >= kPrefetchAhead) {
     const auto* const soon =
         static_cast<char*>(bundle.blocks[bundle.count - kPrefetchAhead]);
-    for (size_t offset = 0; offset <= BlockBytes(index); offset += kStep) {
+    for (size_t offset = 0; offset < size; offset += kStep) {
       absl::PrefetchToLocalCacheForWrite(soon + offset);
     }
   }

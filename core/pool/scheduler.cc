@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <new>
 #include <thread>
 #include <utility>
 
@@ -21,6 +22,14 @@ constexpr unsigned kOldestEvery = 1021;
 
 absl::Status StoppedError() {
   return absl::FailedPreconditionError("weft: the pool has been stopped");
+}
+
+// Built in place over an empty snapshot. Moving one that was only just written
+// stalls the CPU for a tenth of what a small task costs.
+void CaptureInto(Snapshot& empty, SpentContexts* spent) {
+  absl::Cleanup on_exception = [&empty] { ::new (&empty) Snapshot(); };
+  ::new (&empty) Snapshot(ThreadContext::Capture(spent));
+  std::move(on_exception).Cancel();
 }
 
 bool IsHusk(Task* task) {
@@ -57,8 +66,7 @@ absl::Status Scheduler::Add(Task& task, Seat* seat, absl::Time deadline) {
     return absl::FailedPreconditionError("weft: the pool was lost in fork");
   }
   if (stop_source_.stop_requested()) return StoppedError();
-  task.context =
-      ThreadContext::Capture(seat != nullptr ? &seat->spent : nullptr);
+  CaptureInto(task.context, seat != nullptr ? &seat->spent : nullptr);
   if (FutureTask* const future = task.future()) {
     future->scheduler = this;
   }

@@ -16,7 +16,7 @@
 namespace weft::internal {
 namespace {
 
-void Retire(Task& task) {
+inline void Retire(Task& task) {
   if (FutureTask* const future = task.future()) {
     future->Complete();
     future->Release();
@@ -40,26 +40,28 @@ void Worker::Begin() {
 void Worker::Work() {
   for (;;) {
     Task* task = scheduler_.TryNext(seat_);
-    if (task == nullptr && !seat_.spent.empty()) {
-      seat_.spent.Release();  // A value's destructor may add a task.
+    if (task == nullptr && inherited_ != nullptr) {
+      ReleaseContext();  // A value's destructor may add a task.
       continue;
     }
     if (task == nullptr) task = scheduler_.Next(seat_);
     if (task == nullptr) break;
     // Before the claim, since a value's destructor may wait for this task.
-    if (task->future() != nullptr) {
-      seat_.spent
-          .Release();  // Until then, its context may be another's to take.
-    } else {
-      seat_.spent.ReleaseUnless(task->context.values);
-    }
-
+    // Until then, the context of one that has a Future may be another's to
+    // take.
+    if (task->future() != nullptr || task->context.values != inherited_)
+      ReleaseContext();
     if (!scheduler_.Claim(*task)) continue;
+    if (inherited_ == nullptr) inherited_ = task->context.values;
     if (IsChanged()) Reset();  // Another thread may have changed us.
-    inherited_ = seat_.spent.Copy(task->context.values);
     Run(*task);
   }
   has_returned_ = true;
+}
+
+void Worker::ReleaseContext() {
+  const ContextMap last = std::move(inherited_);
+  seat_.spent.Release();
 }
 
 void Worker::Run(Task& task, bool keeps_foreground) {
@@ -70,17 +72,14 @@ void Worker::Run(Task& task, bool keeps_foreground) {
   if (ContextMap values = context_->Pop(); values == inherited_) {
     seat_.spent.Keep(std::move(values));
   }
-  if (running_.size() == 1) {
-    seat_.spent.Keep(std::move(inherited_));
-    // Whoever sees the task done must find its context released.
-    if (task.future() != nullptr) seat_.spent.Release();
-  }
+  // Whoever sees the task done must find its context released.
+  if (task.future() != nullptr && running_.size() == 1) ReleaseContext();
   if (IsChanged()) Reset(keeps_foreground);
   running_.pop_back();
   Retire(task);
 }
 
-void Worker::Invoke(Task& task) const {
+inline void Worker::Invoke(Task& task) const {
   FutureTask* const future = catches_ ? task.future() : nullptr;
   if (future != nullptr) {
     future->exception = Catch([&task] { task.Invoke(); });
@@ -140,8 +139,7 @@ bool Worker::End() {
       }
       Retire(task);
     }
-    inherited_ = nullptr;
-    seat_.spent.Release();
+    ReleaseContext();
   }
   ThreadState::Attached<WorkerMark>()->worker = nullptr;
   return !has_returned_;

@@ -56,6 +56,7 @@ class Worker {
   void Run(Task& task, bool keeps_foreground = false);
   void Invoke(Task& task) const;
   void RunAside(Task& task);
+  void ReleaseContext();
   bool IsChanged() const {
     return thread_->settings_are_changed() || context_->bound() != original_;
   }
@@ -70,7 +71,7 @@ class Worker {
   bool has_returned_ = false;
   // Outermost first. Not on the stack, which the OS's exit call may abandon.
   std::vector<Task*> running_;
-  ContextMap inherited_;  // By the outermost task.
+  ContextMap inherited_;  // By the latest outermost task, and `spent`.
 };
 
 }  // namespace weft::internal

@@ -1,0 +1,55 @@
+#include "weft/internal/spin.h"
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "absl/functional/function_ref.h"
+#include "weft/backend.h"
+
+namespace weft::internal {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// The awaited thread may be queued behind us on this very CPU.
+constexpr std::chrono::microseconds kYieldAfter(2);
+constexpr std::chrono::microseconds kGiveUpAfter(50);
+
+// On a busy machine a yield hands a stranger a whole time slice, where a
+// sleeper would be woken at once. After losing one, we sleep for many times as
+// long.
+constexpr std::chrono::microseconds kLostSlice(500);
+constexpr std::chrono::microseconds kLongestSlice(10'000);
+constexpr int kRestFactor = 50;
+constinit thread_local Clock::time_point rest_until;
+
+}  // namespace
+
+bool SpinUntil(absl::FunctionRef<bool()> done) {
+  if (done()) return true;
+  const Clock::time_point start = Clock::now();
+  if (!backend::MaySpin() || start < rest_until) return false;
+  while (!done()) {
+    const Clock::time_point now = Clock::now();
+    if (now - start > kGiveUpAfter) return false;
+    if (now - start <= kYieldAfter) continue;
+    std::this_thread::yield();
+    const Clock::duration lost = Clock::now() - now;
+    if (lost > kLostSlice) {
+      rest_until =
+          now + kRestFactor * std::min<Clock::duration>(lost, kLongestSlice);
+    }
+  }
+  return true;
+}
+
+void Linger(std::chrono::microseconds time) {
+  if (!backend::MaySpin()) return;
+  const Clock::time_point start = Clock::now();
+  for (Clock::duration spent{}; spent < time; spent = Clock::now() - start) {
+    if (spent > kYieldAfter) std::this_thread::yield();
+  }
+}
+
+}  // namespace weft::internal
