@@ -1,4 +1,5 @@
 #include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 #include <functional>
 #include <memory>
@@ -39,17 +40,25 @@ int Scaled(int fast) {
   return is_slow ? fast / 50 : fast;
 }
 
+namespace {
+
+// With the return address and saved registers, at most a page.
+constexpr size_t kFrameBytes = 3968;
+
 // NOLINTNEXTLINE(misc-no-recursion)
-ABSL_ATTRIBUTE_NOINLINE ABSL_ATTRIBUTE_NO_SANITIZE_ADDRESS void UseStack(
-    size_t bytes) {
-  // With the return address and saved registers, about a page.
-  constexpr size_t kFrame = 4096;
-  volatile char frame[kFrame - 64];
+ABSL_ATTRIBUTE_NOINLINE ABSL_ATTRIBUTE_NO_SANITIZE_ADDRESS void Descend(
+    size_t bytes, uintptr_t top) {
+  volatile char frame[kFrameBytes];
   // Unless its address escapes, Clang keeps only the bytes that are used.
-  [[maybe_unused]] volatile char* volatile const escaped = frame;
+  const volatile auto here = reinterpret_cast<uintptr_t>(frame);
+  if (top == 0) top = here + kFrameBytes;
   frame[0] = 1;
-  if (bytes > kFrame) UseStack(bytes - kFrame);
+  if (top - here + kFrameBytes < bytes) Descend(bytes, top);
   frame[1] = frame[0];  // Not a tail call.
 }
+
+}  // namespace
+
+void UseStack(size_t bytes) { Descend(bytes, 0); }
 
 }  // namespace weft::test
