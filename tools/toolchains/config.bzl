@@ -25,7 +25,8 @@ _LINK = [
 
 # Where an OS names its files differently from Linux: kind, prefix and extension.
 _FILE_NAMES = {
-    "macos": [("dynamic_library", "lib", ".dylib")],
+    # zig takes a plain .lo for an object, and its Mach-O linker then crashes on the archive.
+    "macos": [("dynamic_library", "lib", ".dylib"), ("alwayslink_static_library", "lib", ".lo.lib")],
     "windows": [("executable", "", ".exe"), ("dynamic_library", "", ".dll")],
 }
 
