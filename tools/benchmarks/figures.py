@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs every race, rewrites the figures in docs/performance.md, and draws the README's chart.
 
-Usage: tools/benchmarks/report.py [SECTION...]
+Usage: tools/benchmarks/figures.py [SECTION...]
 """
 
 import pathlib
@@ -16,7 +16,6 @@ CHART = ROOT / "docs/speed.svg"
 # Each section's configuration, and the flags for its run.
 SECTIONS = {
     "glibc": ("posix", []),
-    "musl": ("musl", ["--benchmark_filter=-cut to fit", "--benchmark_repetitions=5"]),
     "win32-crt": ("win32-crt", ["--benchmark_repetitions=25"]),
     "win32-raw": ("win32-raw", ["--benchmark_repetitions=25"]),
 }
