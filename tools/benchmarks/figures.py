@@ -14,7 +14,7 @@ PAGE = ROOT / "docs/performance.md"
 CHART = ROOT / "docs/speed.svg"
 
 # Each section's configuration, and the flags for its run.
-SECTIONS = {
+SECTIONS: dict[str, tuple[str, list[str]]] = {
     "glibc": ("posix", []),
     "win32-crt": ("win32-crt", ["--benchmark_repetitions=25"]),
     "win32-raw": ("win32-raw", ["--benchmark_repetitions=25"]),

@@ -16,6 +16,7 @@
 #include "absl/flags/parse.h"
 #include "absl/log/absl_check.h"
 #include "absl/log/globals.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/synchronization/blocking_counter.h"
 #include "absl/synchronization/notification.h"
@@ -164,7 +165,8 @@ void Main() {
       after.handles - before.handles, after.mappings - before.mappings,
       (after.resident_bytes - before.resident_bytes) >> 10);
   // The slack is for their pools, which grow with the most threads ever alive.
-  const bool has_own_memory = test::IsSanitized() || test::IsEmulated();
+  const bool has_own_memory = test::IsSanitized() || test::IsEmulated() ||
+                              absl::StrContains(test::RuntimeName(), "Wine");
   if (test::LiveAllocations() > blocks + 16 ||
       after.handles > before.handles + 64 ||
       (!has_own_memory &&
