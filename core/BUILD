@@ -24,6 +24,7 @@ weft_library(
         "internal/binding.h",
         "internal/countdown.h",
         "internal/exceptions.h",
+        "internal/foreground_ticket.h",
         "internal/fork_safe.h",
         "internal/fork_witness.h",
         "internal/launch.h",
@@ -127,7 +128,10 @@ weft_library(
         "compat.h",
         "internal/compat_state.h",
     ],
-    deps = [":thread"],
+    deps = [
+        ":thread",
+        "@abseil-cpp//absl/synchronization",
+    ],
 )
 
 weft_library(
@@ -193,7 +197,6 @@ weft_library(
         ":context",
         ":queueing",
         "@abseil-cpp//absl/base:prefetch",
-        "@abseil-cpp//absl/functional:any_invocable",
         "@abseil-cpp//absl/synchronization",
     ],
 )

@@ -57,13 +57,12 @@ void CompatState::OnEntry() {
   AwaitSetUp();
   if (kIdIsHandle || kIdIsOsId) return;
   standard_id_ = std::this_thread::get_id();
-  has_id_ = true;
-  has_id_.notify_all();
+  has_id_.Notify();
 }
 
 std::thread::id CompatState::StandardId() {
   if (!kIdIsHandle && !kIdIsOsId) {
-    has_id_.wait(false);
+    has_id_.WaitForNotification();
     return standard_id_;
   }
   std::thread::id id;

@@ -3,7 +3,6 @@
 #ifndef WEFT_CORE_INTERNAL_COMPAT_STATE_H_
 #define WEFT_CORE_INTERNAL_COMPAT_STATE_H_
 
-#include <atomic>
 #include <cstddef>
 #include <stop_token>
 #include <string>
@@ -12,6 +11,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "absl/synchronization/notification.h"
 #include "weft/internal/binding.h"
 #include "weft/internal/outcome.h"
 #include "weft/internal/thread_state.h"
@@ -42,7 +42,8 @@ class CompatState : public ThreadState {
   void OnEntry() final;
   bool has_result() const final { return true; }
 
-  std::atomic<bool> has_id_ = false;
+  // Not std::atomic::wait, which loses wake-ups in libstdc++ for Windows.
+  absl::Notification has_id_;
   std::thread::id standard_id_;
 };
 
