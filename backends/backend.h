@@ -44,7 +44,7 @@ Traits GetTraits();
 class NativeThread {
  public:
   // The thread's work. May be left by the OS's exit call, or by an exception,
-  // which no frame of the backend may catch or stop with `noexcept`.
+  // which must reach std::terminate with no frame unwound.
   virtual void Run() = 0;
   // Called on the thread, with cancellation off, as soon as Run is left by any
   // route, or as an adopted thread exits. May be called more than once.

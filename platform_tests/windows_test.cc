@@ -89,6 +89,7 @@ TEST(Fibers, DeletingOneDoesNotEndItsThread) {
             },
             nullptr);
         SwitchToFiber(fiber);
+        ConvertFiberToThread();
         DeleteFiber(fiber);
         EXPECT_EQ(local.Get(), 5);
         EXPECT_EQ(CurrentThread().state(), ThreadRef::State::kRunning);

@@ -14,6 +14,7 @@ weft_library(
     visibility = ["//backends:__subpackages__"],
     deps = [
         "//backends:seam",
+        "@abseil-cpp//absl/cleanup",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",

@@ -81,10 +81,21 @@ DWORD AllocateExitSlot() {
 
 bool MakeCurrent(NativeThread* thread) {
   if (!TlsSetValue(current_slot, thread)) return false;
-  // Should this fail, OnLoaderEvent does all the work.
-  FlsSetValue(exit_slot, thread);
+  // A fiber can be deleted long before its thread ends. For one of those, or
+  // should this fail, OnLoaderEvent does all the work.
+  if (!IsThreadAFiber()) FlsSetValue(exit_slot, thread);
   return true;
 }
+
+// With MSVC an exception that finds no handler reaches std::terminate only by
+// the top-level filter, which crash reporters replace. noexcept does not need
+// that, and there it leaves the throw site on the stack.
+#ifdef _MSC_VER
+constexpr bool kStopsExceptions = true;
+#else
+constexpr bool kStopsExceptions = false;
+#endif
+void Run(NativeThread& thread) noexcept(kStopsExceptions) { thread.Run(); }
 
 }  // namespace
 
@@ -125,7 +136,7 @@ void win32::ThreadMain(NativeThread* thread) {
       static_cast<unsigned>(reinterpret_cast<uintptr_t>(thread->backend_data)));
 #endif
   const bool is_watched = MakeCurrent(thread);
-  thread->Run();
+  Run(*thread);
   thread->Finish();
   if (!is_watched) thread->Depart();
 }

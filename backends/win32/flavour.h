@@ -43,9 +43,9 @@ void ThreadMain(NativeThread* thread);
 
 absl::Status ErrorToStatus(DWORD error, absl::string_view call);
 
-// Functions that older Windows, or MinGW's headers, lack; null if Windows does.
-// WatchThreadExits finds them. That takes the loader lock, which nobody may
-// wait for later on, while holding a lock that an exiting thread needs.
+// Null on older Windows. WatchThreadExits finds it. That takes the loader lock,
+// which nobody may wait for later on, while holding a lock that an exiting
+// thread needs.
 extern std::atomic<HRESULT(WINAPI*)(HANDLE, PCWSTR)> set_thread_description;
 
 }  // namespace weft::backend::win32

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "weft/backend_locale.h"
@@ -13,18 +14,25 @@
 namespace weft::backend {
 namespace {
 
+// A tag is ASCII.
+std::wstring Widen(const std::string& tag) { return {tag.begin(), tag.end()}; }
+
+// Names are wide, since a narrow one is read in the code page of the moment.
 class CrtLocale final : public ThreadLocale {
  public:
   explicit CrtLocale(const LocaleName& name)
-      : name_(name.tag.empty() ? "C" : name.tag) {}
+      : name_(name.tag.empty() ? L"C" : Widen(name.tag)) {}
 
   // Returns false, with nothing changed, if the runtime cannot do it.
   bool TryInstall() {
     // Where this fails, setlocale would change every thread.
     previous_mode_ = _configthreadlocale(_ENABLE_PER_THREAD_LOCALE);
     if (previous_mode_ == -1) return false;
-    previous_name_ = setlocale(LC_ALL, nullptr);
-    if (setlocale(LC_ALL, name_.c_str()) != nullptr) return true;
+    previous_name_ = _wsetlocale(LC_ALL, nullptr);
+    // A program that chose UTF-8 has its paths read that way, and still must.
+    const bool is_utf8 = ___lc_codepage_func() == CP_UTF8 && name_ != L"C";
+    const std::wstring name = is_utf8 ? name_ + L".UTF-8" : name_;
+    if (_wsetlocale(LC_ALL, name.c_str()) != nullptr) return true;
     _configthreadlocale(previous_mode_);
     return false;
   }
@@ -32,13 +40,15 @@ class CrtLocale final : public ThreadLocale {
   void Install() override { TryInstall(); }
 
   void Uninstall() override {
-    setlocale(LC_ALL, previous_name_.c_str());
+    // At a thread's exit the runtime may have forgotten the mode already.
+    _configthreadlocale(_ENABLE_PER_THREAD_LOCALE);
+    _wsetlocale(LC_ALL, previous_name_.c_str());
     _configthreadlocale(previous_mode_);
   }
 
  private:
-  const std::string name_;
-  std::string previous_name_;
+  const std::wstring name_;
+  std::wstring previous_name_;
   int previous_mode_ = 0;
 };
 
@@ -99,7 +109,7 @@ bool IsInstalled(const std::wstring& name) {
 
 absl::StatusOr<std::locale> LoadLocale(const LocaleName& name) {
   if (name.tag.empty()) return std::locale::classic();
-  const std::wstring wide(name.tag.begin(), name.tag.end());
+  const std::wstring wide = Widen(name.tag);
   if (!IsInstalled(wide)) {
     return absl::NotFoundError("EnumSystemLocalesEx: it is not installed");
   }
@@ -113,6 +123,11 @@ absl::StatusOr<std::locale> LoadLocale(const LocaleName& name) {
     return absl::NotFoundError("_create_locale: the C runtime lacks it");
   }
   _free_locale(locale);
+  // Microsoft's constructor calls setlocale, which other threads must not see.
+  const absl::Cleanup restore =
+      [mode = _configthreadlocale(_ENABLE_PER_THREAD_LOCALE)] {
+        _configthreadlocale(mode);
+      };
   return std::locale(name.tag);
 #endif
 }

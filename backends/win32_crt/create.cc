@@ -1,6 +1,6 @@
 // The default on Windows, and what Microsoft advises for code that uses the C
-// runtime. The runtime sets up its per-thread block before the body, where a
-// failure can be reported, and wraps the body in the filter behind signal().
+// runtime. The runtime sets up its per-thread block before the body, and wraps
+// the body in the filter behind signal().
 
 #include <process.h>
 
