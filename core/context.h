@@ -143,7 +143,9 @@ ContextBound<F> BindContext(F f) {
 }
 
 // While one is alive, whatever the caller starts, submits, posts or captures
-// gets the empty context. The caller's own values stay as they are.
+// gets the empty context. The caller's own values stay as they are. Flow
+// resumes inside a context that the caller enters meanwhile, as by
+// ExecutionContext::Run.
 class SuppressFlow {
  public:
   SuppressFlow() = default;

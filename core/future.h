@@ -37,7 +37,8 @@ class Future {
     return task->outcome().Take();
   }
 
-  // Returns true once Get will not block. It runs no task.
+  // Returns true once Get will not block. With an infinite timeout it runs the
+  // task where Get would; with any other it runs none.
   bool WaitFor(absl::Duration timeout) {
     return !valid() || task_->WaitFor(timeout);
   }

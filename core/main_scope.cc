@@ -7,6 +7,7 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "weft/backend.h"
+#include "weft/internal/foreground_ticket.h"
 #include "weft/internal/fork_safe.h"
 #include "weft/internal/list.h"
 #include "weft/internal/settings.h"
@@ -84,6 +85,14 @@ internal::ForegroundTicket* Issue(ThreadState& thread) {
   return ticket.release();
 }
 
+void LeaveForeground() {
+  ThreadState* const self = ThreadState::Current();
+  if (self == nullptr) return;
+  self->WithSettings([](internal::Settings& settings) {
+    settings.Change({.foreground = false}).IgnoreError();
+  });
+}
+
 }  // namespace
 
 MainScope::MainScope() {
@@ -99,15 +108,13 @@ MainScope::MainScope() {
 
 MainScope::~MainScope() {
   const backend::NoCancellation no_cancellation;
-  if (ThreadState* const self = ThreadState::Current()) {
-    self->WithSettings([](internal::Settings& settings) {
-      settings.Change({.foreground = false}).IgnoreError();
-    });
-  }
   Globals& globals = Globals::Get();
   std::unique_lock lock(globals.mutex);
   // An inner scope leaves the waiting to the outermost.
   while (globals.scopes == 1) {
+    lock.unlock();
+    LeaveForeground();  // Or we would wait for ourselves.
+    lock.lock();
     globals.changed.wait(lock, [&] { return globals.running.empty(); });
     SweepWith(lock);
     if (globals.running.empty() && globals.exiting.empty() &&

@@ -47,6 +47,10 @@ class RunLoop::Core : public internal::ForkWitness {
     if (is_stopped_) {
       return absl::FailedPreconditionError("weft: Post: the loop has stopped");
     }
+    if (HasLostItsThread()) {
+      return absl::FailedPreconditionError(
+          "weft: Post: the loop's thread has ended");
+    }
     posted_.push_back(std::move(item));
     if (posted_.size() == 1) Announce();
     return absl::OkStatus();
@@ -61,14 +65,14 @@ class RunLoop::Core : public internal::ForkWitness {
   // Makes the caller the loop's thread, and counts a Run that must follow.
   absl::Status Claim() {
     if (is_lost()) return LostError();
-    ThreadRef caller = CurrentThread();
+    ThreadState& caller = ThreadState::CurrentOrDie();
     const absl::MutexLock lock(&mutex_);
     if (owner_ != 0 && owner_ != caller.id()) {
       return absl::FailedPreconditionError(
           "weft: RunLoop: it belongs to another thread");
     }
     owner_ = caller.id();
-    owner_ref_ = std::move(caller);
+    owner_state_ = caller.Share();
     ++runs_;
     return absl::OkStatus();
   }
@@ -78,9 +82,8 @@ class RunLoop::Core : public internal::ForkWitness {
     if (!BelongsToCaller()) {
       const backend::NoCancellation no_cancellation;
       const absl::MutexLock lock(&mutex_);
-      // A thread that left by the OS's exit call may not have counted itself
-      // out.
-      while (runs_ > 0 && owner_ref_.state() != ThreadRef::State::kFinished) {
+      // One that left by the OS's exit call may not have counted itself out.
+      while (runs_ > 0 && !HasLostItsThread()) {
         changed_.WaitWithTimeout(&mutex_, absl::Milliseconds(50));
       }
       owner_ = 0;
@@ -127,6 +130,10 @@ class RunLoop::Core : public internal::ForkWitness {
     return absl::FailedPreconditionError("weft: RunLoop: lost in fork");
   }
 
+  bool HasLostItsThread() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return owner_state_ != nullptr && owner_state_->has_finished();
+  }
+
   void Announce() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     has_news_.store(true, std::memory_order_relaxed);
     changed_.SignalAll();
@@ -136,8 +143,7 @@ class RunLoop::Core : public internal::ForkWitness {
   bool Refill(bool waits) {
     const bool is_streaming = batch_.size() > 1;
     batch_.clear();
-    // What a rare flood needed is not kept.
-    if (batch_.capacity() > (1 << 16)) batch_.shrink_to_fit();
+    if (batch_.capacity() > internal::kMaxKeptSlots) batch_.shrink_to_fit();
     next_ = 0;
     if (waits) {
       if (is_streaming) internal::Linger();
@@ -160,7 +166,7 @@ class RunLoop::Core : public internal::ForkWitness {
   std::vector<Item> posted_ ABSL_GUARDED_BY(mutex_);
   bool is_stopped_ ABSL_GUARDED_BY(mutex_) = false;
   int runs_ ABSL_GUARDED_BY(mutex_) = 0;
-  ThreadRef owner_ref_ ABSL_GUARDED_BY(mutex_);
+  internal::StatePtr<> owner_state_ ABSL_GUARDED_BY(mutex_);
   std::atomic<bool> has_news_ = false;  // A hint; the lock orders the data.
 
   // The loop's thread's alone.

@@ -63,12 +63,13 @@ class RunLoop final : public SynchronizationContext {
   // work that no thread is there to run is run here.
   ~RunLoop() override;
 
-  // Gives kFailedPrecondition after Stop, and kInvalidArgument for empty work.
+  // Gives kFailedPrecondition after Stop or once the loop's thread has ended,
+  // and kInvalidArgument for empty work.
   absl::Status Post(absl::AnyInvocable<void() &&> work) override;
 
   // The same, but quicker for work that an AnyInvocable would put on the heap.
   template <std::invocable F>
-    requires(sizeof(F) > sizeof(absl::AnyInvocable<void() &&>))
+    requires(sizeof(F) > 2 * sizeof(void*))
   absl::Status Post(F work) {
     struct Box : internal::InBlockCache {
       F work;

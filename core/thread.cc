@@ -6,8 +6,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "weft/backend.h"
+#include "weft/internal/foreground_ticket.h"
 #include "weft/internal/launch.h"
-#include "weft/internal/settings.h"
 #include "weft/internal/thread_state.h"
 #include "weft/options.h"
 

@@ -108,8 +108,8 @@ class Thread {
   // Stops the body's std::stop_token. Returns true for the first request.
   bool RequestStop() { return joinable() && state_->RequestStop(); }
 
-  // The pthread_t or HANDLE, valid until a wait has seen the thread end. Do not
-  // join, detach or close it.
+  // The pthread_t or HANDLE, valid until a wait has seen the thread end or, for
+  // a foreground thread, until it ends. Do not join, detach or close it.
   backend::NativeHandle native_handle() const {
     return joinable() ? state_->handle : backend::NativeHandle();
   }

@@ -58,9 +58,6 @@ class NoLeak {
   }
 
  private:
-  // On Windows, locks make their handles when first contended, and keep them.
-  static constexpr int kLockHandles = 12;
-
   // Abseil keeps what each thread waited with, for the next.
   static void WarmUpWaiters() {
     absl::BlockingCounter to_wait(8);

@@ -203,8 +203,10 @@ TEST(Ownership, DetachingJustAsThreadsFinishLeavesNothingBehind) {
   Usage after;
   EXPECT_TRUE(Eventually([&] {
     after = MeasureUsage();
-    return after.handles <= before.handles && after.threads <= before.threads;
-  }));
+    return after.handles <= before.handles + kLockHandles &&
+           after.threads <= before.threads;
+  })) << after.handles - before.handles
+      << " handles are left";
   EXPECT_LE(LiveAllocations(), blocks + 100);
   if (IsSanitized() || IsEmulated()) return;
   EXPECT_LE(after.mappings, before.mappings + 200);

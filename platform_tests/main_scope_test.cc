@@ -117,6 +117,16 @@ TEST(MainScope, AnOwnerCanStillJoinAfterwards) {
                "MainScope");
 }
 
+TEST(MainScope, AnInnerOneLeavesItsThreadInTheForeground) {
+  const MainScope scope;
+  Must(Spawn({.foreground = true}, [] {
+    {
+      const MainScope inner;
+    }
+    EXPECT_TRUE(CurrentThread().foreground());
+  }));
+}
+
 TEST(MainScope, EndedThreadsDoNotPileUp) {
   const MainScope scope;
   const int64_t before = LiveAllocations();

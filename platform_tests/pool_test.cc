@@ -183,6 +183,17 @@ TEST(Pool, GetRunsTheAwaitedTaskAndNoOther) {
   EXPECT_EQ(trace.text(), "awaited waiter other other");
 }
 
+TEST(Pool, ANestedWaitWithNoTimeLimitRunsTheTaskToo) {
+  const auto pool = Pool(1);
+  auto outer = Must(pool->Submit([&] {
+    auto inner = Must(pool->Submit([] { return 7; }));
+    EXPECT_TRUE(inner.WaitFor(absl::InfiniteDuration()));
+    EXPECT_EQ(pool->queued(), 0U);
+    return inner.Get();
+  }));
+  EXPECT_EQ(Must(outer.Get()), 7);
+}
+
 TEST(Pool, AWindowOfNestedWaitsDoesNotPileUp) {
   const auto pool = Pool(1);
   EXPECT_OK(pool->Schedule([&] {

@@ -1,5 +1,6 @@
 #include <array>
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <stdexcept>
 #include <vector>
@@ -72,7 +73,23 @@ TEST(RunLoop, WorkIsRunOrRefusedAndNeverLost) {
     }
     ASSERT_EQ(runs, accepted);
   }
-  EXPECT_ERROR(RunLoop().Post(nullptr), kInvalidArgument, "empty");
+}
+
+TEST(RunLoop, EmptyWorkIsRefused) {
+  RunLoop loop;
+  void (*const null)() = nullptr;
+  EXPECT_ERROR(loop.Post(nullptr), kInvalidArgument, "empty");
+  EXPECT_ERROR(loop.Post(null), kInvalidArgument, "empty");
+  EXPECT_ERROR(loop.Post(absl::AnyInvocable<void()>()), kInvalidArgument,
+               "empty");
+  EXPECT_ERROR(loop.Post(std::function<void()>()), kInvalidArgument, "empty");
+}
+
+TEST(RunLoop, RefusesWorkOnceItsThreadHasEnded) {
+  RunLoop loop;
+  Must(Spawn([&] { EXPECT_OK(loop.RunUntilIdle()); }));
+  ASSERT_FALSE(loop.Post([] {}).ok());
+  EXPECT_ERROR(loop.Send([] {}), kFailedPrecondition, "thread has ended");
 }
 
 TEST(RunLoop, KeepsNoContextThatItWasMadeIn) {

@@ -100,7 +100,7 @@ const Process& GetProcess() {
 void PinModule() {
   // Not a once-flag: nobody may wait for a caller that waits for the loader.
   static constinit std::atomic<bool> pinned = false;
-  if (pinned.load(std::memory_order_relaxed) || pinned.exchange(true)) return;
+  if (pinned || pinned.exchange(true)) return;
   Dl_info module;
   if (dladdr(&pinned, &module) != 0 &&
       dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) ==

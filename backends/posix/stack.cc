@@ -89,8 +89,7 @@ void Measure(Stack& stack) {
 
 void Populate(Stack& stack) {
   // A guess wears out with use, and only a departing thread renews it. So
-  // however
-  // many threads stay alive, they waste four guesses at most.
+  // however many threads stay alive, they waste four guesses at most.
   const size_t page_size = GetProcess().page_size;
   size_t guess = next_guess;
   while (!next_guess.compare_exchange_weak(

@@ -9,7 +9,7 @@
 #include "absl/base/config.h"
 #include "absl/base/prefetch.h"
 #include "weft/internal/attachment.h"
-#include "weft/internal/registry.h"
+#include "weft/internal/fork_safe.h"
 #include "weft/internal/thread_state.h"
 
 namespace weft::internal {
@@ -43,22 +43,30 @@ struct Bundle {
   void* blocks[kBundleBlocks];
 };
 
-// Lists of full bundles, under the registry's lock.
-constinit std::array<Bundle*, kSizeCount> shelves = {};
-constinit size_t shelved_bytes = 0;
+// Lists of full bundles, one for each size.
+struct FullBundles {
+  void AfterFork() {}
+
+  std::array<Bundle*, kSizeCount> lists = {};
+  size_t bytes = 0;
+};
+using Shelf = ForkSafe<FullBundles>;
 
 Bundle* TakeFromShelf(size_t index) {
-  const std::unique_lock lock = Registry::PreventFork();
-  if (shelves[index] == nullptr) return nullptr;
-  shelved_bytes -= BundleBytes(index);
-  return std::exchange(shelves[index], shelves[index]->next);
+  Shelf& shelf = Shelf::Get();
+  const std::lock_guard lock(shelf.mutex);
+  Bundle*& first = shelf.lists[index];
+  if (first == nullptr) return nullptr;
+  shelf.bytes -= BundleBytes(index);
+  return std::exchange(first, first->next);
 }
 
 bool PutOnShelf(size_t index, Bundle* bundle) {
-  const std::unique_lock lock = Registry::PreventFork();
-  if (shelved_bytes + BundleBytes(index) > kMaxSharedBytes) return false;
-  shelved_bytes += BundleBytes(index);
-  bundle->next = std::exchange(shelves[index], bundle);
+  Shelf& shelf = Shelf::Get();
+  const std::lock_guard lock(shelf.mutex);
+  if (shelf.bytes + BundleBytes(index) > kMaxSharedBytes) return false;
+  shelf.bytes += BundleBytes(index);
+  bundle->next = std::exchange(shelf.lists[index], bundle);
   return true;
 }
 

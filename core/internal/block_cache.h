@@ -14,10 +14,10 @@ namespace weft::internal {
 
 // A base for objects that are allocated that way, with new (std::nothrow).
 struct InBlockCache {
-  // Over-aligned ones bypass it.
   static void* operator new(size_t size, const std::nothrow_t&) noexcept;
   static void operator delete(void* block, size_t size);
   static void operator delete(void* block, const std::nothrow_t&);
+  // Over-aligned ones bypass it.
   static void* operator new(size_t size, std::align_val_t alignment,
                             const std::nothrow_t&) noexcept {
     return ::operator new(size, alignment, std::nothrow);

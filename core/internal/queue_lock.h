@@ -2,6 +2,7 @@
 #define WEFT_CORE_INTERNAL_QUEUE_LOCK_H_
 
 #include <chrono>
+#include <cstddef>
 
 #include "absl/base/attributes.h"
 #include "absl/base/thread_annotations.h"
@@ -9,6 +10,9 @@
 #include "weft/internal/spin.h"
 
 namespace weft::internal {
+
+// An emptied queue keeps no more room than this, whatever a rare flood needed.
+constexpr size_t kMaxKeptSlots = 1 << 16;
 
 // Holds the lock of a queue, which is only ever held for nanoseconds.
 //

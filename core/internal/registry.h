@@ -24,6 +24,7 @@ class Registry {
   static std::unique_lock<std::mutex> PreventFork();
 
   // Changes only in the child of a fork, where other threads' locks are frozen.
+  // Relaxed: the child has only one thread at that moment.
   static unsigned generation() {
     return generation_.load(std::memory_order_relaxed);
   }

@@ -19,6 +19,7 @@
 #include "absl/time/time.h"
 #include "weft/backend.h"
 #include "weft/internal/annotate.h"
+#include "weft/internal/foreground_ticket.h"
 #include "weft/internal/registry.h"
 #include "weft/internal/thread_state.h"
 #include "weft/internal/utf8.h"
@@ -97,8 +98,7 @@ void Settings::Lose() {
 
 absl::Status Settings::Change(Changes changes) {
   if (!is_open_) return absl::FailedPreconditionError("it has finished");
-  // Relaxed: Undo takes the lock, and a task's own change is in program order.
-  changed_.store(originals_ != nullptr, std::memory_order_relaxed);
+  changed_ = originals_ != nullptr;
   return Apply(std::move(changes), originals_.get());
 }
 
@@ -107,7 +107,7 @@ void Settings::MakeUndoable() { originals_ = std::make_unique<Changes>(); }
 Changes Settings::Undo(bool keep_foreground) {
   Changes originals = std::exchange(*originals_, {});
   if (keep_foreground) std::swap(originals_->foreground, originals.foreground);
-  changed_.store(originals_->foreground.has_value(), std::memory_order_relaxed);
+  changed_ = originals_->foreground.has_value();
   Changes redo;
   if (const absl::Status status = Apply(std::move(originals), &redo);
       !status.ok()) {

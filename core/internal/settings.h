@@ -11,30 +11,10 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "weft/internal/foreground_ticket.h"
 #include "weft/options.h"
 
 namespace weft::internal {
-
-class ThreadState;
-
-// Makes the MainScope wait for one thread.
-class ForegroundTicket {
- public:
-  // Returns null if no MainScope is alive. Unset until there has been one.
-  using Issuer = ForegroundTicket* (*)(ThreadState& thread);
-  static std::atomic<Issuer> issuer;
-  // Lets go of foreground threads that have exited. Set along with `issuer`.
-  static std::atomic<void (*)()> sweeper;
-  static void Sweep() {
-    if (void (*const sweep)() = sweeper) sweep();
-  }
-
-  // The thread goes to the background or, if `has_finished`, is about to exit.
-  virtual void Return(bool has_finished) = 0;
-
- protected:
-  ~ForegroundTicket() = default;
-};
 
 // Some settings to change. The priority is in the OS's own numbers.
 struct Changes {
@@ -66,6 +46,7 @@ class Settings {
 
   // From now on a change must be one that Undo can take back.
   void MakeUndoable();
+  // Relaxed: Undo takes the lock, and a task's own change is in program order.
   bool is_changed() const { return changed_.load(std::memory_order_relaxed); }
   // Takes back the changes, and returns how to make them again.
   Changes Undo(bool keep_foreground);

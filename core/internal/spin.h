@@ -9,9 +9,8 @@
 
 namespace weft::internal {
 
-// Polls `done` for about as long as a sleep and a wake-up would take, unless
-// the machine has lately been too busy for that to pay. Returns its last
-// answer.
+// Polls `done` for about as long as a sleep and a wake-up would take. Returns
+// its last answer.
 bool SpinUntil(absl::FunctionRef<bool()> done);
 
 // Gives a busy producer a moment to fill its queue. Taking each item as it

@@ -52,10 +52,6 @@ class SpentContexts {
   void Release() {
     while (count_ > 0) Take();
   }
-  // Before work that runs in `next`, which will keep the same values alive.
-  void ReleaseUnless(const ContextMap& next) {
-    if (!empty() && copies_[count_ - 1] != next) Release();
-  }
 
   void Keep(ContextMap values) {
     if (values == nullptr) return;
@@ -81,7 +77,8 @@ class ThreadContext;
 struct BindingRecord {
   ~BindingRecord();
 
-  // Null once its frame has ended. Atomic only to catch the wrong thread.
+  // Null once its frame has ended. Atomic, and relaxed, only to catch the wrong
+  // thread.
   std::atomic<ThreadContext*> home = nullptr;
   size_t depth = 0;
   const ContextNode* value = nullptr;  // Null for a suppression.

@@ -22,6 +22,7 @@
 #include "weft/internal/annotate.h"
 #include "weft/internal/attachment.h"
 #include "weft/internal/exceptions.h"
+#include "weft/internal/foreground_ticket.h"
 #include "weft/internal/registry.h"
 #include "weft/internal/settings.h"
 #include "weft/internal/spin.h"

@@ -40,8 +40,7 @@ void Releaser::operator()(ThreadState* state) const {
   delete state;
 }
 
-ThreadState::ThreadState()
-    : id_(next_id.fetch_add(1, std::memory_order_relaxed)) {}
+ThreadState::ThreadState() : id_(next_id++) {}
 
 ThreadState::~ThreadState() = default;
 
@@ -62,7 +61,7 @@ bool ThreadState::TryRetain() {
 
 bool ThreadState::Watch() {
   if (is_adopted_) return false;
-  os_thread_holds_.fetch_add(1, std::memory_order_relaxed);
+  ++os_thread_holds_;
   is_watched_ = true;
   return true;
 }
@@ -198,7 +197,7 @@ void ThreadState::RecoverFromFork() {
     return;
   }
   // It was caught at any point of its work, so none of it may be destroyed.
-  object_holds_.fetch_add(1, std::memory_order_relaxed);
+  ++object_holds_;
   is_lost_ = true;
   phase_ = Phase::kFinished;
   settings_.Lose();

@@ -63,8 +63,7 @@ class SharedQueue {
       absl::PrefetchToLocalCacheForWrite(soon + 63);
     }
     Task* const task = *next;
-    // What a rare flood needed is not kept.
-    if (left == 1 && ready_.tasks.capacity() > kMaxKept)
+    if (left == 1 && ready_.tasks.capacity() > kMaxKeptSlots)
       std::vector<Task*>().swap(ready_.tasks);
     return task;
   }
@@ -77,7 +76,6 @@ class SharedQueue {
 
  private:
   static constexpr size_t kPrefetchAhead = 4;
-  static constexpr size_t kMaxKept = 1 << 16;
 
   struct alignas(64) Side {
     absl::Mutex mutex;

@@ -46,14 +46,22 @@ void FutureTask::Release() {
   delete this;
 }
 
+inline bool FutureTask::RunOnWorker() {
+  Worker* const worker = Worker::Current();
+  return worker == nullptr || &worker->scheduler() != scheduler || is_done() ||
+         worker->RunInline(*this);
+}
+
 bool FutureTask::WaitFor(absl::Duration timeout) {
+  if (is_lost()) return true;
+  if (timeout == absl::InfiniteDuration() && !RunOnWorker()) return true;
   const auto done = [this] { return is_done(); };
-  if (done() || is_lost()) return true;
+  if (done()) return true;
   if (timeout <= absl::ZeroDuration()) return false;
   if (SpinUntil(done)) return true;
   const backend::NoCancellation no_cancellation;
   const absl::MutexLock lock(&mutex_);
-  flags_.fetch_or(kHasSleeper, std::memory_order_relaxed);
+  flags_ |= kHasSleeper;
   return mutex_.AwaitWithTimeout(absl::Condition(&done), timeout);
 }
 
@@ -62,9 +70,7 @@ absl::Status FutureTask::Collect() {
     return absl::FailedPreconditionError(
         "weft: Get: the task was lost in fork");
   }
-  if (Worker* const worker = Worker::Current();
-      worker != nullptr && &worker->scheduler() == scheduler && !is_done() &&
-      !worker->RunInline(*this)) {
+  if (!RunOnWorker()) {
     return absl::FailedPreconditionError(
         "weft: Get: a task cannot wait for itself");
   }

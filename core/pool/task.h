@@ -59,8 +59,9 @@ class FutureTask : public Task {
     return !is_claimed_.exchange(true, std::memory_order_relaxed);
   }
   // The same, for one who has it from its queue and holds its Future too, so
-  // that no other thread can see it any more.
+  // that no other thread can see it any more and relaxed stores will do.
   void ClaimUncontested() { is_solo_ = true; }
+  // Relaxed: only a hint, which Claim settles.
   bool is_claimed() const {
     return is_claimed_.load(std::memory_order_relaxed);
   }
@@ -86,6 +87,9 @@ class FutureTask : public Task {
 
   virtual bool has_result() const = 0;
   virtual absl::Status DropResult() = 0;
+  // Runs the task if it is yet to start and the caller is one of its pool's
+  // workers. Returns false if the caller is inside it.
+  bool RunOnWorker();
   bool is_done() const;
   bool is_lost() const { return witness_.is_lost() && !is_done(); }
 

@@ -47,8 +47,7 @@ void Worker::Work() {
     if (task == nullptr) task = scheduler_.Next(seat_);
     if (task == nullptr) break;
     // Before the claim, since a value's destructor may wait for this task.
-    // Until then, the context of one that has a Future may be another's to
-    // take.
+    // Until then, another may take the context of one that has a Future.
     if (task->future() != nullptr || task->context.values != inherited_)
       ReleaseContext();
     if (!scheduler_.Claim(*task)) continue;

@@ -42,6 +42,10 @@
 
 namespace weft::test {
 
+// On Windows, the process's few locks each make a handle when first contended,
+// which can be at any time, and keep it.
+constexpr int kLockHandles = 12;
+
 inline absl::Status StatusOf(absl::Status status) { return status; }
 template <typename T>
 absl::Status StatusOf(const absl::StatusOr<T>& result) {
