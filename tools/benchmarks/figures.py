@@ -8,23 +8,29 @@ import pathlib
 import re
 import subprocess
 import sys
+from collections.abc import Callable
+
+import cost
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 PAGE = ROOT / "docs/performance.md"
 CHART = ROOT / "docs/speed.svg"
 
-# Each section's configuration, and the flags for its run.
-SECTIONS: dict[str, tuple[str, list[str]]] = {
-    "glibc": ("posix", []),
-    "win32-crt": ("win32-crt", ["--benchmark_repetitions=25"]),
-    "win32-raw": ("win32-raw", ["--benchmark_repetitions=25"]),
-}
 
-
-def race(config: str, flags: list[str]) -> str:
+def race(config: str, *flags: str) -> str:
     command = ["tools/bazelw", "run", f"--config={config}", "//tools/benchmarks:race", "--", *flags]
     return subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE,
                           encoding="utf-8").stdout
+
+
+SECTIONS: dict[str, Callable[[], str]] = {
+    "glibc": lambda: race("posix"),
+    # The other pools cannot be had for musl, so these tables would have no peer.
+    "musl": lambda: race("musl", "--benchmark_filter=-Pool|RunLoop|pool:|loop:|Context"),
+    "win32-crt": lambda: race("win32-crt", "--benchmark_repetitions=25"),
+    "win32-raw": lambda: race("win32-raw", "--benchmark_repetitions=25"),
+    "cost": lambda: cost.table(ROOT),
+}
 
 
 def splice(page: str, section: str, tables: str) -> str:
@@ -57,7 +63,7 @@ def main(sections: list[str]) -> None:
     if unknown := set(sections) - set(SECTIONS):
         sys.exit(f"No such section: {', '.join(unknown)}. Choose from {', '.join(SECTIONS)}.")
     for section in sections or SECTIONS:
-        tables = race(*SECTIONS[section])
+        tables = SECTIONS[section]()
         print(f"## {section}\n{tables}")
         PAGE.write_text(splice(PAGE.read_text("utf-8"), section, tables), "utf-8")
     CHART.write_text(draw(PAGE.read_text("utf-8")), "utf-8")

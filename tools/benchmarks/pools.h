@@ -16,6 +16,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/notification.h"
 #include "benchmark/benchmark.h"
+#include "tools/benchmarks/load.h"
 #include "tools/benchmarks/race.h"
 
 namespace weft::race {
@@ -96,7 +97,15 @@ void EnterOutside(const std::string& table, const std::string& prefix,
 }
 
 template <typename Pool>
+struct UnderLoad : Pool {
+  using Pool::Pool;
+  Load load;
+};
+
+template <typename Pool>
 void EnterPool(const std::string& contender) {
+  EnterOutside<UnderLoad<Pool>>("With every CPU busy", "pool: ", contender,
+                                WorkerCounts().front());
   for (const int workers : WorkerCounts()) {
     EnterOutside<Pool>("Pool, work from outside",
                        absl::StrCat(workers, " workers: "), contender, workers);
@@ -106,6 +115,7 @@ void EnterPool(const std::string& contender) {
 template <typename Loop>
 void EnterLoop(const std::string& contender) {
   EnterOutside<Loop>("RunLoop", "", contender, 1);
+  EnterOutside<UnderLoad<Loop>>("With every CPU busy", "loop: ", contender, 1);
 }
 
 // Each task of a binary tree submits two more, and nobody waits but the root.

@@ -130,10 +130,12 @@ class Reporter final : public benchmark::BenchmarkReporter {
 
 }  // namespace
 
-void Enter(const Row& row, const std::string& contender,
-           std::function<void(benchmark::State&)> run) {
-  benchmark::RegisterBenchmark(
-      NameOf(AllEntries().emplace_back(Entry{row, contender})), std::move(run))
+benchmark::internal::Benchmark* Enter(
+    const Row& row, const std::string& contender,
+    std::function<void(benchmark::State&)> run) {
+  return benchmark::RegisterBenchmark(
+             NameOf(AllEntries().emplace_back(Entry{row, contender})),
+             std::move(run))
       ->UseRealTime()
       ->MeasureProcessCPUTime();
 }

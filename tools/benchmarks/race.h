@@ -21,8 +21,9 @@ struct Row {
 
 // Enters `contender` in `row`. Ours is called "weft". `run` sets up, and then
 // calls Time.
-void Enter(const Row& row, const std::string& contender,
-           std::function<void(benchmark::State&)> run);
+benchmark::internal::Benchmark* Enter(
+    const Row& row, const std::string& contender,
+    std::function<void(benchmark::State&)> run);
 
 // Times `round`, after running it once to warm up.
 template <typename F>

@@ -20,6 +20,7 @@
 #include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
 #include "tools/benchmarks/bare_pthread.h"
+#include "tools/benchmarks/load.h"
 #include "tools/benchmarks/race.h"
 #include "tools/benchmarks/threads.h"
 #include "weft/compat.h"
@@ -250,20 +251,16 @@ void EnterInterfaces(const Surface& surface) {
   surface.FromFourThreads("pthread", Plain);
 }
 
-// Waits that spin or yield can lose badly to threads that never do either.
 template <typename Start>
 void EnterUnderLoad(int width, const std::string& contender, Start start) {
-  Enter(Surface(width).RowFor("with every CPU busy"), contender,
+  Enter({"With every CPU busy",
+         absl::StrCat("start and join, ", width, " at a time"), width},
+        contender,
         [=](benchmark::State& state) {
-          std::vector<std::jthread> hogs(std::thread::hardware_concurrency());
-          for (std::jthread& hog : hogs) {
-            hog = std::jthread([](std::stop_token stop) {
-              while (!stop.stop_requested()) {
-              }
-            });
-          }
+          const Load load;
           Time(state, [&] { StartAndJoin(width, start); });
-        });
+        })
+      ->MinTime(Load::kSeconds);
 }
 
 void EnterDropIn(int width) {
@@ -290,9 +287,11 @@ void EnterListing(int count, const std::string& contender, List list) {
 
 const Entries entries([] {
   last_cpu = test::OsAffinity().back();
-  for (const int width : {1, 300}) {
+  for (const int width : {1, 300, 3000}) {
     EnterOptions(Surface(width));
     EnterInterfaces(Surface(width));
+  }
+  for (const int width : {1, 300}) {
     EnterUnderLoad(width, "weft", [] { return Must(Spawn(kBody)); });
     EnterUnderLoad(width, "pthread", Plain);
   }

@@ -1,0 +1,7 @@
+#include <thread>
+
+int main() {
+  int result = 1;
+  std::thread([&result] { result = 0; }).join();
+  return result;
+}
