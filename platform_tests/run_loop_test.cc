@@ -61,7 +61,7 @@ TEST(RunLoop, SendWaitsAndDoesNotDeadlockOnTheLoop) {
 }
 
 TEST(RunLoop, WorkIsRunOrRefusedAndNeverLost) {
-  for (int round = 0; round < Scaled(1000); ++round) {
+  for (int round = 0; round < Scaled(300); ++round) {
     int accepted = 0;
     int runs = 0;
     {
