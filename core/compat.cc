@@ -53,16 +53,20 @@ NameHint::NameHint(std::string_view text) {
   name = text.substr(0, ValidUtf8Bytes(text));
 }
 
+CompatState::CompatState() {
+  if (!kIdIsHandle && !kIdIsOsId) has_id_.emplace();
+}
+
 void CompatState::OnEntry() {
   AwaitSetUp();
-  if (kIdIsHandle || kIdIsOsId) return;
+  if (!has_id_) return;
   standard_id_ = std::this_thread::get_id();
-  has_id_.Notify();
+  has_id_->Notify();
 }
 
 std::thread::id CompatState::StandardId() {
-  if (!kIdIsHandle && !kIdIsOsId) {
-    has_id_.WaitForNotification();
+  if (has_id_) {
+    has_id_->WaitForNotification();
     return standard_id_;
   }
   std::thread::id id;

@@ -52,7 +52,8 @@ class SynchronizationContext {
 
 // Runs posted work on one thread, in order, each in its poster's context. The
 // thread is the first to call Run or RunUntilIdle, or the one that Start makes;
-// until there is one, Send waits. Any thread may call Post, Send and Stop.
+// until there is one, Send waits. Work that it leaves behind as it ends waits
+// for the destructor. Any thread may call Post, Send and Stop.
 class RunLoop final : public SynchronizationContext {
  public:
   RunLoop();

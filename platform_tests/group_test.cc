@@ -103,7 +103,12 @@ TEST(Group, EndedMembersDoNotPileUp) {
     ASSERT_OK(group.Spawn({.on_exit = [&] { has_run.Notify(); }}, [] {}));
     has_run.WaitForNotification();
   }
-  EXPECT_LT(LiveAllocations(), before + 200);
+  // Only a start reaps, and the last members may be slow to exit.
+  EXPECT_TRUE(Eventually([&] {
+    EXPECT_OK(group.Spawn([] {}));
+    TrimStackCache();
+    return LiveAllocations() < before + 200;
+  }));
 }
 
 TEST(Group, AnEndingMemberIsStillAMember) {

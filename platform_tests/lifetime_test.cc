@@ -197,6 +197,7 @@ TEST(Ownership, DetachingJustAsThreadsFinishLeavesNothingBehind) {
     ASSERT_TRUE(Eventually([&] { return destroyed == count; }));
   };
   churn(Scaled(10'000));
+  TrimStackCache();
   const Usage before = MeasureUsage();
   const int64_t blocks = LiveAllocations();
   churn(Scaled(100'000));
@@ -207,6 +208,8 @@ TEST(Ownership, DetachingJustAsThreadsFinishLeavesNothingBehind) {
            after.threads <= before.threads;
   })) << after.handles - before.handles
       << " handles are left";
+  TrimStackCache();
+  after = MeasureUsage();
   EXPECT_LE(LiveAllocations(), blocks + 100);
   if (IsSanitized() || IsEmulated()) return;
   EXPECT_LE(after.mappings, before.mappings + 200);

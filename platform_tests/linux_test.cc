@@ -17,7 +17,8 @@ namespace weft::test {
 namespace {
 
 // Starts threads until that fails, then checks that the program can carry on.
-void RunIntoTheLimit() {
+// Returns how many it started.
+size_t RunIntoTheLimit() {
   absl::Notification may_end;
   std::vector<Thread<>> threads;
   threads.reserve(10'000);
@@ -28,14 +29,14 @@ void RunIntoTheLimit() {
       EXPECT_ERROR(thread, kResourceExhausted, "one-more");
       break;
     }
-    ASSERT_LT(threads.size(), 10'000U);
+    ABSL_CHECK_LT(threads.size(), 10'000U);
     threads.push_back(*std::move(thread));
   }
-  EXPECT_GT(threads.size(), 2U);
   may_end.Notify();
   for (Thread<>& thread : threads) EXPECT_OK(thread.Join());
   // The kernel counts a thread for a moment after it can be joined.
   EXPECT_TRUE(Eventually([] { return Spawn([] {}).ok(); }));
+  return threads.size();
 }
 
 class LimitDeathTest : public testing::Test {
@@ -51,24 +52,21 @@ TEST_F(LimitDeathTest, OnAddressSpace) {
     const rlim_t bytes = MeasureUsage().mapped_bytes + (1 << 30);
     const rlimit limit = {bytes, bytes};
     ASSERT_EQ(setrlimit(RLIMIT_AS, &limit), 0);
-    RunIntoTheLimit();
+    EXPECT_GT(RunIntoTheLimit(), 2U);
   });
 }
 
 TEST_F(LimitDeathTest, OnAnOrdinaryUsersThreads) {
   EXPECT_IN_NEW_PROCESS([] {
     DropPrivileges();
-    // The limit counts the user's other processes too, so find the floor.
+    // The limit counts the user's other processes too, which come and go.
     rlimit limit;
     ASSERT_EQ(getrlimit(RLIMIT_NPROC, &limit), 0);
     limit.rlim_cur = 0;
     do {
       limit.rlim_cur += 50;
       ASSERT_EQ(setrlimit(RLIMIT_NPROC, &limit), 0);
-    } while (!Spawn([] {}).ok());
-    limit.rlim_cur += 200;
-    ASSERT_EQ(setrlimit(RLIMIT_NPROC, &limit), 0);
-    RunIntoTheLimit();
+    } while (!Spawn([] {}).ok() || RunIntoTheLimit() <= 2);
   });
 }
 

@@ -9,6 +9,7 @@
 #include <stop_token>
 #include <vector>
 
+#include "absl/synchronization/blocking_counter.h"
 #include "weft/compat.h"
 #include "weft/main_scope.h"
 #include "weft/synchronization_context.h"
@@ -113,7 +114,11 @@ class Fork : public testing::Test {
 
 TEST_F(Fork, InheritedHandlesAreLostAndHarmless) {
   absl::Notification may_end;
-  const auto wait = [&] { may_end.WaitForNotification(); };
+  absl::BlockingCounter to_begin(4);
+  const auto wait = [&] {
+    to_begin.DecrementCount();
+    may_end.WaitForNotification();
+  };
   auto scope = std::make_unique<MainScope>();
   auto thread = Must(Spawn({.foreground = true}, wait));
   auto pool = Must(ThreadPool::Create({.threads = 1}));
@@ -122,14 +127,14 @@ TEST_F(Fork, InheritedHandlesAreLostAndHarmless) {
   auto loop = std::make_unique<RunLoop>();
   compat::jthread drop_in(wait);
   ThreadLocal<int> local;
-  absl::Notification has_value;
   ASSERT_OK(group->Spawn([&] {
     local.Get();
-    has_value.Notify();
     wait();
   }));
-  has_value.WaitForNotification();
   ASSERT_OK(loop->Start());
+  // A thread that is starting may hold one of a sanitizer's locks.
+  ASSERT_OK(loop->Send([] {}));
+  to_begin.Wait();
 
   ExpectInForkedChild([&] {
     EXPECT_ERROR(thread.Join(), kFailedPrecondition, "fork");
@@ -176,12 +181,12 @@ TEST_F(Fork, TheChildCanStartThreadsWhateverOthersWereDoing) {
 }
 
 TEST_F(Fork, SurvivesADetachedThreadThatIsYetToBeReaped) {
+  Must(Spawn([] {}));  // Makes TSan start a thread of its own.
   const int64_t threads = MeasureUsage().threads;
   EXPECT_OK(SpawnDetached(
       {.on_exit = [] { absl::SleepFor(absl::Milliseconds(5)); }}, [] {}));
   ASSERT_TRUE(Eventually([&] {
-    return ListThreads().size() == 1 &&
-           (IsSanitized() || MeasureUsage().threads <= threads);
+    return ListThreads().size() == 1 && MeasureUsage().threads <= threads;
   }));
   ExpectInForkedChild(TrimStackCache);
 }

@@ -61,14 +61,16 @@ TEST(RunLoop, SendWaitsAndDoesNotDeadlockOnTheLoop) {
 }
 
 TEST(RunLoop, WorkIsRunOrRefusedAndNeverLost) {
-  for (int round = 0; round < Scaled(300); ++round) {
+  for (int round = 0; round < Scaled(1000); ++round) {
     int accepted = 0;
     int runs = 0;
     {
       RunLoop loop;
       ASSERT_OK(round % 2 == 0 ? loop.Start() : absl::OkStatus());
       auto stopper = Must(Spawn([&] { loop.Stop(); }));
-      while (loop.Post([&] { ++runs; }).ok()) ++accepted;
+      while (loop.Post([&] { ++runs; }).ok()) {
+        if (++accepted == 2000) stopper = {};  // Waits for it.
+      }
       EXPECT_ERROR(loop.Send([] { FAIL(); }), kFailedPrecondition, "stopped");
     }
     ASSERT_EQ(runs, accepted);

@@ -30,10 +30,11 @@ class StackCache : public testing::Test {
 };
 using StackCacheDeathTest = StackCache;
 
+bool IsAlone() { return MeasureUsage().threads == 1; }
+
 // Runs `count` threads that are all alive at once, each going `depth` deep.
 void Burst(int count, size_t depth, size_t stack_size = 0,
            bool detaches = false) {
-  const int64_t threads_before = MeasureUsage().threads;
   absl::BlockingCounter to_go_deep(count);
   absl::Notification may_end;
   std::vector<Thread<>> threads(count);
@@ -48,8 +49,7 @@ void Burst(int count, size_t depth, size_t stack_size = 0,
   to_go_deep.Wait();
   may_end.Notify();
   threads.clear();
-  ASSERT_TRUE(
-      Eventually([&] { return MeasureUsage().threads <= threads_before; }));
+  ASSERT_TRUE(Eventually(IsAlone));
 }
 
 int64_t PageFaults() {
@@ -115,8 +115,7 @@ TEST_F(StackCache, FinishedThreadsKeepLittleWhileNobodyJoinsThem) {
   EXPECT_OK(SpawnDetached({.stack_size = 128 * kMiB, .foreground = true},
                           UseStack, 100 * kMiB));
   may_end.Notify();
-  ASSERT_TRUE(
-      Eventually([&] { return MeasureUsage().threads <= before.threads; }));
+  ASSERT_TRUE(Eventually(IsAlone));
   EXPECT_LT(MeasureUsage().resident_bytes - before.resident_bytes, 40 * kMiB);
   threads.clear();
   TrimStackCache();

@@ -4,6 +4,7 @@
 #define WEFT_CORE_INTERNAL_COMPAT_STATE_H_
 
 #include <cstddef>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -34,6 +35,8 @@ struct StackSizeHint {
 
 class CompatState : public ThreadState {
  public:
+  CompatState();
+
   static NoOutcome outcome() { return {}; }
 
   std::thread::id StandardId();
@@ -42,8 +45,9 @@ class CompatState : public ThreadState {
   void OnEntry() final;
   bool has_result() const final { return true; }
 
-  // Not std::atomic::wait, which loses wake-ups in libstdc++ for Windows.
-  absl::Notification has_id_;
+  // Only where the thread has to tell. Not std::atomic::wait, which loses
+  // wake-ups in libstdc++ for Windows.
+  std::optional<absl::Notification> has_id_;
   std::thread::id standard_id_;
 };
 
