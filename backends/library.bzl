@@ -20,7 +20,9 @@ def weft_library(name, include_prefix = "weft", **kwargs):
             Label("//backends:takes_msvc_flags"): ["/std:c++20"],
             "//conditions:default": ["-std=c++20"],
         }),
-        include_prefix = include_prefix,
+        # A prefix adds a flag to each dependent's command, so the two Windows
+        # flavours could share no object file.
+        include_prefix = include_prefix if "hdrs" in kwargs else None,
         linkstatic = True,
         **kwargs
     )
