@@ -18,6 +18,9 @@ namespace {
 constexpr size_t kMinGuessBytes = 24 << 10;
 constexpr size_t kMaxGuessBytes = 512 << 10;
 
+// The smallest that Linux uses by default.
+[[maybe_unused]] constexpr size_t kHugePageBytes = 2 << 20;
+
 constinit std::atomic<size_t> next_guess = 0;
 
 // mincore's flags are signed on some systems and unsigned on others.
@@ -46,8 +49,9 @@ Stack* MapStack(size_t size) {
   stack->base = static_cast<char*>(mapping) + kGuardBytes;
   stack->size = size;
 #ifdef __linux__
-  // One touch would otherwise make 2 MiB resident.
-  madvise(mapping, kGuardBytes + size, MADV_NOHUGEPAGE);
+  // One touch would otherwise make a huge page resident.
+  if (size >= kHugePageBytes)
+    madvise(mapping, kGuardBytes + size, MADV_NOHUGEPAGE);
 #endif
   if (mprotect(stack->base, size, PROT_READ | PROT_WRITE) != 0) {
     munmap(mapping, kGuardBytes + size);

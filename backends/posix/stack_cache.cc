@@ -138,8 +138,10 @@ class Cache {
   void Cool(std::unique_lock<std::mutex>& lock, size_t budget) {
     while (resident_ > budget) {
       Stack* const stack = Extract(warm_, warm_.front());
+      // If one has to go anyway, this saves a call.
+      const bool has_place = count_ < kMaxStacks;
       lock.unlock();
-      const bool is_cold = DropPagesBelow(*stack, stack->top());
+      const bool is_cold = has_place && DropPagesBelow(*stack, stack->top());
       if (!is_cold) UnmapStack(stack);
       lock.lock();
       if (is_cold) Insert(cold_, stack);

@@ -26,7 +26,8 @@ def race(config: str, *flags: str) -> str:
 SECTIONS: dict[str, Callable[[], str]] = {
     "glibc": lambda: race("posix"),
     # The other pools cannot be had for musl, so these tables would have no peer.
-    "musl": lambda: race("musl", "--benchmark_filter=-Pool|RunLoop|pool:|loop:|Context"),
+    "musl": lambda: race("musl", "--benchmark_repetitions=5",
+                         "--benchmark_filter=-Pool|RunLoop|pool:|loop:|Context"),
     "win32-crt": lambda: race("win32-crt", "--benchmark_repetitions=25"),
     "win32-raw": lambda: race("win32-raw", "--benchmark_repetitions=25"),
     "cost": lambda: cost.table(ROOT),
