@@ -138,8 +138,10 @@ class Cache {
   void Cool(std::unique_lock<std::mutex>& lock, size_t budget) {
     while (resident_ > budget) {
       Stack* const stack = Extract(warm_, warm_.front());
-      // If one has to go anyway, this saves a call.
-      const bool has_place = count_ < kMaxStacks;
+      // Where it would only push out its twin, this saves a call.
+      const bool has_place =
+          count_ < kMaxStacks ||
+          (!cold_.empty() && cold_.front()->size != stack->size);
       lock.unlock();
       const bool is_cold = has_place && DropPagesBelow(*stack, stack->top());
       if (!is_cold) UnmapStack(stack);

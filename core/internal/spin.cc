@@ -18,26 +18,25 @@ constexpr std::chrono::microseconds kGiveUpAfter(50);
 
 // On a busy machine a yield hands a stranger a whole time slice, where a
 // sleeper would be woken at once. After losing one, we do without for many
-// times as long, and spin only for as long as a wake-up takes.
+// times as long.
 constexpr std::chrono::microseconds kLostSlice(500);
 constexpr std::chrono::microseconds kLongestSlice(10'000);
 constexpr int kRestFactor = 50;
-constexpr std::chrono::microseconds kGiveUpAtRestAfter(20);
 constinit thread_local Clock::time_point rest_until;
 
-// One turn of a spin that began at `start`. Returns false when it should end.
-bool Turn(Clock::time_point start, Clock::duration limit) {
-  const Clock::time_point now = Clock::now();
-  if (now - start > limit) return false;
-  if (now - start <= kYieldAfter) return true;
-  if (now < rest_until) return now - start <= kGiveUpAtRestAfter;
-  std::this_thread::yield();
-  const Clock::duration lost = Clock::now() - now;
-  if (lost > kLostSlice) {
-    rest_until =
-        now + kRestFactor * std::min<Clock::duration>(lost, kLongestSlice);
-  }
-  return true;
+// Meanwhile a spin pays only if the awaited thread is on another CPU. Now and
+// then one lasts long enough for it to wake up there.
+constexpr std::chrono::microseconds kWakeUp(20);
+constexpr unsigned kLongSpinEvery = 32;
+constinit thread_local unsigned failures = 0;
+
+bool SpinWithoutYielding(absl::FunctionRef<bool()> done,
+                         Clock::time_point start) {
+  const auto limit = failures % kLongSpinEvery == 0 ? kWakeUp : kYieldAfter;
+  bool is_done = false;
+  while (!is_done && Clock::now() - start <= limit) is_done = done();
+  failures = is_done ? 0 : failures + 1;
+  return is_done;
 }
 
 }  // namespace
@@ -46,16 +45,28 @@ bool SpinUntil(absl::FunctionRef<bool()> done) {
   if (done()) return true;
   if (!backend::MaySpin()) return false;
   const Clock::time_point start = Clock::now();
+  if (start < rest_until) return SpinWithoutYielding(done, start);
   while (!done()) {
-    if (!Turn(start, kGiveUpAfter)) return false;
+    const Clock::time_point now = Clock::now();
+    if (now - start > kGiveUpAfter) return false;
+    if (now - start <= kYieldAfter) continue;
+    std::this_thread::yield();
+    const Clock::duration lost = Clock::now() - now;
+    if (lost > kLostSlice) {
+      rest_until =
+          now + kRestFactor * std::min<Clock::duration>(lost, kLongestSlice);
+    }
   }
   return true;
 }
 
+// It yields even on a busy machine: while work streams in, a lost slice only
+// makes the next batch longer.
 void Linger(std::chrono::microseconds time) {
   if (!backend::MaySpin()) return;
   const Clock::time_point start = Clock::now();
-  while (Turn(start, time)) {
+  for (Clock::duration spent{}; spent < time; spent = Clock::now() - start) {
+    if (spent > kYieldAfter) std::this_thread::yield();
   }
 }
 
