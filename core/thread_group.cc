@@ -50,20 +50,20 @@ class GroupCore : public ForkWitness,
     }
     if (member.takes_token()) member.set_stop_source(std::stop_source());
     member.group_ = shared_from_this();
-    std::stop_token token;
+    bool is_stopping = false;
     {
       const absl::MutexLock lock(&mutex_);
-      token = stop_source_.get_token();
+      is_stopping = is_stopping_;
+      member.is_unstopped_ = !is_stopping;
+      if (!is_stopping) unstopped_.PushBack(&member);
       running_.PushBack(static_cast<GroupMember*>(member.Share().release()));
       ++size_;
     }
     absl::Cleanup on_failure = [&] {
-      member.on_group_stop_.reset();
       member.group_ = nullptr;
       Forget(member);
     };
-    member.on_group_stop_.emplace(std::move(token),
-                                  GroupMember::ForwardStop{&member});
+    if (is_stopping) member.RequestStop();
     absl::Status status = member.Start(options, where);
     if (status.ok()) std::move(on_failure).Cancel();
     return status;
@@ -82,6 +82,7 @@ class GroupCore : public ForkWitness,
 
   void MarkDone(GroupMember& member) {
     const absl::MutexLock lock(&mutex_);
+    Spare(member);
     if (!member.is_listed_) return;
     running_.Remove(&member);
     member.is_done_ = true;
@@ -89,11 +90,21 @@ class GroupCore : public ForkWitness,
     ++done_count_;
   }
 
+  // Not by a std::stop_callback for each member: in libstdc++ for Windows,
+  // destroying one while it runs can hang.
   void RequestStop() {
+    // A member that sees the stop may have the group destroyed.
+    const std::shared_ptr<GroupCore> self = shared_from_this();
     mutex_.Lock();
-    std::stop_source source = stop_source_;
+    is_stopping_ = true;
+    while (is_stopping_ && !unstopped_.empty()) {
+      StatePtr<> member = unstopped_.front()->Share();
+      Spare(*unstopped_.front());
+      mutex_.Unlock();
+      std::exchange(member, nullptr)->RequestStop();  // Runs its callbacks.
+      mutex_.Lock();
+    }
     mutex_.Unlock();
-    source.request_stop();  // Runs the members' stop callbacks.
   }
 
   // Returns true once no member is left.
@@ -115,10 +126,9 @@ class GroupCore : public ForkWitness,
   }
 
   Failure Reset() {
-    std::stop_source fresh;
     const absl::MutexLock lock(&mutex_);
     // Unless someone has begun the next round already.
-    if (size_ == 0) stop_source_.swap(fresh);
+    if (size_ == 0) is_stopping_ = false;
     return std::exchange(first_, {});
   }
 
@@ -173,8 +183,14 @@ class GroupCore : public ForkWitness,
   void Forget(GroupMember& member) {
     const StatePtr<> hold(&member);
     const absl::MutexLock lock(&mutex_);
+    Spare(member);
     running_.Remove(&member);
     --size_;
+  }
+
+  // No later stop is passed on to `member`.
+  void Spare(GroupMember& member) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    if (std::exchange(member.is_unstopped_, false)) unstopped_.Remove(&member);
   }
 
   GroupMember* FindCaller() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
@@ -188,17 +204,18 @@ class GroupCore : public ForkWitness,
   }
 
   absl::Mutex mutex_;
-  std::stop_source stop_source_ ABSL_GUARDED_BY(mutex_);
+  bool is_stopping_ ABSL_GUARDED_BY(mutex_) = false;
   Failure first_ ABSL_GUARDED_BY(mutex_);
   Members running_ ABSL_GUARDED_BY(mutex_);
   Members done_ ABSL_GUARDED_BY(mutex_);
+  List<GroupMember, &GroupMember::link_in_unstopped_> unstopped_
+      ABSL_GUARDED_BY(mutex_);
   // Written under the lock, and also spun on.
   std::atomic<int> size_ = 0;
   std::atomic<int> done_count_ = 0;
 };
 
 void GroupMember::OnBodyDone() {
-  on_group_stop_.reset();
   const std::shared_ptr<GroupCore> group = std::move(group_);
   if (group->is_lost()) return;
   GroupCore::Failure failure = {.status = {}, .exception = TakeException()};

@@ -86,10 +86,8 @@ TEST(Binding, PassesTheThreadsStopToken) {
   absl::Notification is_running;
   auto thread = Must(Spawn(
       [&](std::stop_token stop, int value) {
-        absl::Notification stopped;
-        const std::stop_callback wake(stop, [&] { stopped.Notify(); });
         is_running.Notify();
-        stopped.WaitForNotification();
+        EXPECT_TRUE(Eventually([&] { return stop.stop_requested(); }));
         return value;
       },
       5));

@@ -11,9 +11,8 @@ namespace weft::test {
 namespace {
 
 absl::Status AfterStop(std::stop_token stop, absl::Status status) {
-  absl::Notification stopped;
-  const std::stop_callback wake(stop, [&] { stopped.Notify(); });
-  stopped.WaitForNotification();
+  // Polled: a std::stop_callback can hang in libstdc++ for Windows.
+  EXPECT_TRUE(Eventually([&] { return stop.stop_requested(); }));
   return status;
 }
 

@@ -104,9 +104,7 @@ TEST(Lifetime, ARuntimeDestructorStillSeesItsOwnThread) {
 }
 
 void AwaitStop(std::stop_token stop, Trace& trace) {
-  absl::Notification stopped;
-  const std::stop_callback wake(stop, [&] { stopped.Notify(); });
-  stopped.WaitForNotification();
+  EXPECT_TRUE(Eventually([&] { return stop.stop_requested(); }));
   trace.Add("stopped");
 }
 

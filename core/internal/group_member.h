@@ -2,8 +2,6 @@
 #define WEFT_CORE_INTERNAL_GROUP_MEMBER_H_
 
 #include <memory>
-#include <optional>
-#include <stop_token>
 
 #include "weft/internal/list.h"
 #include "weft/internal/thread_state.h"
@@ -17,19 +15,15 @@ class GroupMember : public ThreadState {
  private:
   friend class GroupCore;
 
-  struct ForwardStop {
-    void operator()() const { member->RequestStop(); }
-    GroupMember* member;
-  };
-
   void OnBodyDone() final;
 
   std::shared_ptr<GroupCore> group_;
-  std::optional<std::stop_callback<ForwardStop>> on_group_stop_;
   // Guarded by the group's lock.
   bool is_done_ = false;
   bool is_listed_ = true;
+  bool is_unstopped_ = false;
   Link<GroupMember> link_in_group_;
+  Link<GroupMember> link_in_unstopped_;
 };
 
 }  // namespace weft::internal

@@ -12,7 +12,7 @@
 
 #include "absl/log/absl_check.h"
 #include "absl/status/status.h"
-#include "absl/synchronization/notification.h"
+#include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "tools/stress/ledger.h"
 #include "weft/compat.h"
@@ -73,10 +73,9 @@ auto Actor::RandomBody(Capture capture, bool may_linger) {
       stop = {};
       exit();
     }
-    if (choice > 12 && may_linger) {
-      absl::Notification stopped;
-      const std::stop_callback wake(stop, [&] { stopped.Notify(); });
-      stopped.WaitForNotification();
+    // Polled: a std::stop_callback can hang in libstdc++ for Windows.
+    while (choice > 12 && may_linger && !stop.stop_requested()) {
+      absl::SleepFor(absl::Milliseconds(1));
     }
   };
 }

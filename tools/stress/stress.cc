@@ -152,6 +152,7 @@ void Main() {
   const int64_t threads = test::MeasureUsage().threads;
 
   // What libc and Abseil make on first use and keep is not a leak.
+  HoldAlive(50 * absl::GetFlag(FLAGS_actors));
   Mix(absl::Seconds(2), seed + 1, pulses);
   const test::Usage before = Settle(threads);
   const int64_t blocks = test::LiveAllocations();
