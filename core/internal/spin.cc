@@ -1,6 +1,7 @@
 #include "weft/internal/spin.h"
 
 #include <algorithm>
+#include <bit>
 #include <chrono>
 #include <thread>
 
@@ -28,6 +29,9 @@ constinit thread_local Clock::time_point rest_until;
 // then one lasts long enough for it to wake up there.
 constexpr std::chrono::microseconds kWakeUp(20);
 constexpr unsigned kLongSpinEvery = 32;
+// A producer on this CPU may be waking us for each item. Ever more rarely we
+// risk a slice to let it get ahead, after which it is met with Linger.
+constexpr unsigned kFirstProbe = 128;
 constinit thread_local unsigned failures = 0;
 
 bool SpinWithoutYielding(absl::FunctionRef<bool()> done,
@@ -36,7 +40,9 @@ bool SpinWithoutYielding(absl::FunctionRef<bool()> done,
   bool is_done = false;
   while (!is_done && Clock::now() - start <= limit) is_done = done();
   failures = is_done ? 0 : failures + 1;
-  return is_done;
+  if (failures < kFirstProbe || !std::has_single_bit(failures)) return is_done;
+  std::this_thread::yield();
+  return done();
 }
 
 }  // namespace
