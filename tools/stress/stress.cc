@@ -16,7 +16,6 @@
 #include "absl/flags/parse.h"
 #include "absl/log/absl_check.h"
 #include "absl/log/globals.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/synchronization/blocking_counter.h"
 #include "absl/synchronization/notification.h"
@@ -151,7 +150,8 @@ void Main() {
   const std::jthread watchdog(Watch, std::cref(pulses));
   const int64_t threads = test::MeasureUsage().threads;
 
-  // What libc and Abseil make on first use and keep is not a leak.
+  // What libc, Wine and Abseil make on first use and keep is not a leak. They
+  // keep as much as the most threads that were ever alive at once needed.
   HoldAlive(50 * absl::GetFlag(FLAGS_actors));
   Mix(absl::Seconds(2), seed + 1, pulses);
   const test::Usage before = Settle(threads);
@@ -165,9 +165,7 @@ void Main() {
       Account::bodies_run.load(), test::LiveAllocations() - blocks,
       after.handles - before.handles, after.mappings - before.mappings,
       (after.resident_bytes - before.resident_bytes) >> 10);
-  // The slack is for their pools, which grow with the most threads ever alive.
-  const bool has_own_memory = test::IsSanitized() || test::IsEmulated() ||
-                              absl::StrContains(test::RuntimeName(), "Wine");
+  const bool has_own_memory = test::IsSanitized() || test::IsEmulated();
   if (test::LiveAllocations() > blocks + 16 ||
       after.handles > before.handles + 64 ||
       (!has_own_memory &&
