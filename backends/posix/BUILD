@@ -20,6 +20,7 @@ weft_library(
         ":support",
         "//backends:list",
         "@abseil-cpp//absl/base:no_destructor",
+        "@abseil-cpp//absl/container:inlined_vector",
         "@abseil-cpp//absl/log:absl_log",
     ],
 )

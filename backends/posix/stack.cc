@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <memory>
 #include <new>
+#include <span>
 
 #include "weft/backends/posix/process.h"
 
@@ -34,35 +35,64 @@ bool GuessWasTooDeep(const Stack& stack) {
                      [](char byte) { return byte == 0; });
 }
 
+// Calls `f(begin, bytes)` for each run of adjacent stacks, guards included.
+template <typename F>
+void ForEachRun(std::span<Stack*> stacks, F f) {
+  std::ranges::sort(stacks, {}, &Stack::base);
+  for (size_t next = 0; next < stacks.size();) {
+    char* const begin = stacks[next]->base - kGuardBytes;
+    char* end = begin;
+    while (next < stacks.size() && stacks[next]->base - kGuardBytes == end) {
+      end = stacks[next++]->top();
+    }
+    f(begin, end - begin);
+  }
+}
+
 }  // namespace
 
-Stack* MapStack(size_t size) {
-  std::unique_ptr<Stack> stack(new (std::nothrow) Stack);
-  if (stack == nullptr) return nullptr;
+std::span<char> Reserve(size_t bytes) {
   int flags = MAP_PRIVATE | MAP_ANONYMOUS;
 #ifdef __linux__
   flags |= MAP_STACK | MAP_NORESERVE;
 #endif
-  void* const mapping =
-      mmap(nullptr, kGuardBytes + size, PROT_NONE, flags, -1, 0);
-  if (mapping == MAP_FAILED) return nullptr;
-  stack->base = static_cast<char*>(mapping) + kGuardBytes;
-  stack->size = size;
+  void* const mapping = mmap(nullptr, bytes, PROT_NONE, flags, -1, 0);
+  if (mapping == MAP_FAILED) return {};
 #ifdef __linux__
   // One touch would otherwise make a huge page resident.
-  if (size >= kHugePageBytes)
-    madvise(mapping, kGuardBytes + size, MADV_NOHUGEPAGE);
+  if (bytes >= kHugePageBytes) madvise(mapping, bytes, MADV_NOHUGEPAGE);
 #endif
-  if (mprotect(stack->base, size, PROT_READ | PROT_WRITE) != 0) {
-    munmap(mapping, kGuardBytes + size);
+  return {static_cast<char*>(mapping), bytes};
+}
+
+void Unreserve(std::span<char> space) {
+  if (!space.empty()) munmap(space.data(), space.size());
+}
+
+Stack* OpenStack(std::span<char> space) {
+  const std::span<char> usable = space.subspan(kGuardBytes);
+  std::unique_ptr<Stack> stack(new (std::nothrow) Stack);
+  if (stack == nullptr ||
+      mprotect(usable.data(), usable.size(), PROT_READ | PROT_WRITE) != 0) {
+    Unreserve(space);
     return nullptr;
   }
+  stack->base = usable.data();
+  stack->size = usable.size();
   return stack.release();
 }
 
-void UnmapStack(Stack* stack) {
-  munmap(stack->base - kGuardBytes, kGuardBytes + stack->size);
-  delete stack;
+void UnmapStacks(std::span<Stack*> stacks) {
+  ForEachRun(stacks, munmap);
+  for (const Stack* const stack : stacks) delete stack;
+}
+
+bool DropPages(std::span<Stack*> stacks) {
+  bool are_dropped = true;
+  ForEachRun(stacks, [&](char* begin, size_t bytes) {
+    if (madvise(begin, bytes, MADV_DONTNEED) != 0) are_dropped = false;
+  });
+  return are_dropped;
 }
 
 bool DropPagesBelow(const Stack& stack, const void* address) {

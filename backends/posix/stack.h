@@ -1,4 +1,4 @@
-// One guarded stack, and the system calls on its pages.
+// Guarded stacks, and the system calls on their pages.
 
 #ifndef WEFT_BACKENDS_POSIX_STACK_H_
 #define WEFT_BACKENDS_POSIX_STACK_H_
@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 
 #include "weft/backends/posix/current.h"
 #include "weft/internal/list.h"
@@ -31,9 +32,16 @@ struct Stack : ThreadEnds {
 };
 using Stacks = internal::List<Stack, &Stack::link>;
 
-// `size` is a multiple of the page size. Returns null if there is no room.
-Stack* MapStack(size_t size);
-void UnmapStack(Stack* stack);
+// Maps address space that cannot be touched. Empty if there is no room.
+std::span<char> Reserve(size_t bytes);
+void Unreserve(std::span<char> space);
+
+// Makes reserved `space` a guard and a stack, or frees it and returns null.
+Stack* OpenStack(std::span<char> space);
+
+// These make one system call for each run of neighbours, and reorder `stacks`.
+void UnmapStacks(std::span<Stack*> stacks);
+bool DropPages(std::span<Stack*> stacks);  // Fails if they are locked.
 
 // Frees the pages that lie wholly below `address`. Fails if they are locked.
 bool DropPagesBelow(const Stack& stack, const void* address);

@@ -11,9 +11,11 @@
 #include <cstdint>
 #include <mutex>
 #include <new>
+#include <span>
 #include <utility>
 
 #include "absl/base/no_destructor.h"
+#include "absl/container/inlined_vector.h"
 #include "weft/backend.h"
 #include "weft/backends/posix/current.h"
 #include "weft/backends/posix/process.h"
@@ -30,6 +32,14 @@ constexpr auto kMaxMappedBytes =
     static_cast<size_t>(std::min<uint64_t>(uint64_t{16} << 30, SIZE_MAX));
 // With one stack that is waiting to be reaped, under glibc's own 40 MiB.
 constexpr size_t kMaxScarceBytes = 30 << 20;
+
+// Mapping and unmapping cost half as much for this many neighbours at once.
+constexpr size_t kBatchSize = 32;
+constexpr size_t kMaxSpareBytes = 256 << 20;
+using Batch = absl::InlinedVector<Stack*, kBatchSize>;
+
+// Where to stop once `limit` has been passed, so that stacks leave in batches.
+constexpr size_t Under(size_t limit) { return limit - limit / kBatchSize; }
 
 bool OvercommitIsStrict() {
   const NoCancellation no_cancellation;
@@ -62,7 +72,8 @@ class Cache {
     LookAtLimits();
     // The last detached thread's stack stays mapped until it is reaped.
     if (is_scarce_ && size > kWindowBytes) return new (std::nothrow) Stack;
-    Stack* const stack = MapStack(size);
+    const std::span<char> space = CutFromSpare(kGuardBytes + size);
+    Stack* const stack = space.empty() ? nullptr : OpenStack(space);
     if (stack == nullptr) return nullptr;
     stack->on_entry = PopulateOnEntry;
     stack->on_departure = MeasureOnDeparture;
@@ -78,7 +89,7 @@ class Cache {
       LookAtLimits();
     const size_t window = std::min(stack->size, kWindowBytes);
     if (!DropPagesBelow(*stack, stack->top() - window))
-      return UnmapStack(stack);
+      return UnmapStacks({&stack, 1});
 
     size_t budget = kMaxResidentBytes;
     if (stack->resident == 0 && is_alone && resident_ + window <= budget) {
@@ -134,29 +145,53 @@ class Cache {
     return nullptr;
   }
 
+  // Returns reserved address space, or none if there is no room.
+  std::span<char> CutFromSpare(size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    if (spare_.size() < bytes) {
+      // The more threads there are, the more are likely to follow.
+      const size_t count =
+          std::min({in_use_ / 8, kBatchSize, kMaxSpareBytes / bytes});
+      Unreserve(ExchangeSpare({}));
+      if (count > 1 && !is_scarce_) ExchangeSpare(Reserve(count * bytes));
+      if (spare_.empty()) return Reserve(bytes);
+    }
+    return ExchangeSpare(spare_.first(spare_.size() - bytes)).last(bytes);
+  }
+
+  std::span<char> ExchangeSpare(std::span<char> spare) {
+    mapped_ += spare.size() - spare_.size();
+    return std::exchange(spare_, spare);
+  }
+
   // Frees the pages of the oldest warm stacks until the rest are in budget.
   void Cool(std::unique_lock<std::mutex>& lock, size_t budget) {
     while (resident_ > budget) {
-      Stack* const stack = Extract(warm_, warm_.front());
-      // Where it would only push out its twin, this saves a call.
-      const bool has_place =
-          count_ < kMaxStacks ||
-          (!cold_.empty() && cold_.front()->size != stack->size);
+      Batch batch;
+      while (resident_ > Under(budget) && batch.size() < kBatchSize) {
+        batch.push_back(Extract(warm_, warm_.front()));
+      }
       lock.unlock();
-      const bool is_cold = has_place && DropPagesBelow(*stack, stack->top());
-      if (!is_cold) UnmapStack(stack);
+      const bool are_cold = DropPages(batch);
+      if (!are_cold) UnmapStacks(batch);
       lock.lock();
-      if (is_cold) Insert(cold_, stack);
+      if (!are_cold) continue;
+      for (Stack* const stack : batch) Insert(cold_, stack);
     }
   }
 
   // Unmaps the least useful stacks until the rest are within the limits.
   void Shrink(std::unique_lock<std::mutex>& lock, size_t max_mapped) {
     while (count_ > kMaxStacks || mapped_ > max_mapped) {
-      Stacks& stacks = cold_.empty() ? warm_ : cold_;
-      Stack* const stack = Extract(stacks, stacks.front());
+      Unreserve(ExchangeSpare({}));
+      Batch batch;
+      while ((count_ > Under(kMaxStacks) || mapped_ > Under(max_mapped)) &&
+             batch.size() < kBatchSize) {
+        Stacks& stacks = cold_.empty() ? warm_ : cold_;
+        batch.push_back(Extract(stacks, stacks.front()));
+      }
       lock.unlock();
-      UnmapStack(stack);
+      UnmapStacks(batch);
       lock.lock();
     }
   }
@@ -185,6 +220,7 @@ class Cache {
   Stacks warm_;
   Stacks cold_;
   size_t count_ = 0;
+  std::span<char> spare_;  // Reserved for new stacks.
   // Written under the lock, and also read without it, as hints.
   std::atomic<size_t> mapped_ = 0;
   std::atomic<size_t> resident_ = 0;
