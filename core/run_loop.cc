@@ -39,10 +39,10 @@ class RunLoop::Core : public internal::ForkWitness {
     return caller != nullptr && caller->id() == owner_;
   }
 
-  absl::Status Post(absl::AnyInvocable<void() &&> work) {
+  absl::Status Post(absl::AnyInvocable<void() &&>&& work) {
     if (!work) return absl::InvalidArgumentError("weft: Post: empty work");
     if (is_lost()) return LostError();
-    Item item = {std::move(work), ThreadContext::Capture()};
+    internal::Snapshot context = ThreadContext::Capture();
     const internal::QueueLock lock(mutex_);
     if (is_stopped_) {
       return absl::FailedPreconditionError("weft: Post: the loop has stopped");
@@ -51,7 +51,7 @@ class RunLoop::Core : public internal::ForkWitness {
       return absl::FailedPreconditionError(
           "weft: Post: the loop's thread has ended");
     }
-    posted_.push_back(std::move(item));
+    posted_.emplace_back(std::move(work), std::move(context));
     if (posted_.size() == 1) Announce();
     return absl::OkStatus();
   }
@@ -101,12 +101,14 @@ class RunLoop::Core : public internal::ForkWitness {
     const absl::Cleanup restore = [previous = SetCurrent(loop_)] {
       SetCurrent(previous);
     };
-    // Work may run the loop again, so the position is a member.
+    // Work may run the loop again. So the position is a member, and an item is
+    // emptied before any of its code runs.
     while (next_ < batch_.size() || Refill(waits)) {
-      Item item = std::move(batch_[next_++]);
-
+      Item& item = batch_[next_++];
+      absl::AnyInvocable<void() &&> work = std::move(item.work);
       thread.Push(std::move(item.context));
       const absl::Cleanup pop = [&] {
+        work = nullptr;
         internal::ContextMap values = thread.Pop();
         const bool is_next_too =
             next_ < batch_.size() && batch_[next_].context.values == values;
@@ -116,7 +118,7 @@ class RunLoop::Core : public internal::ForkWitness {
           spent_.Release();
         }
       };
-      std::exchange(item.work, nullptr)();
+      std::move(work)();
     }
   }
 

@@ -25,23 +25,25 @@ constexpr std::chrono::microseconds kLongestSlice(10'000);
 constexpr int kRestFactor = 50;
 constinit thread_local Clock::time_point rest_until;
 
-// Meanwhile a spin pays only if the awaited thread is on another CPU. Now and
-// then one lasts long enough for it to wake up there.
+// Meanwhile a spin pays only if the awaited thread is on another CPU, so each
+// one that fails doubles the number of waits until the next.
 constexpr std::chrono::microseconds kWakeUp(20);
-constexpr unsigned kLongSpinEvery = 32;
-// A producer on this CPU may be waking us for each item. Ever more rarely we
-// risk a slice to let it get ahead, after which it is met with Linger.
-constexpr unsigned kFirstProbe = 128;
-constinit thread_local unsigned failures = 0;
+constinit thread_local unsigned waits_since_success = 0;
+// A producer on this CPU may be waking us for each item. A nap lets it get
+// ahead, after which it is met with Linger.
+constexpr unsigned kNapFromWait = 32;
 
 bool SpinWithoutYielding(absl::FunctionRef<bool()> done,
                          Clock::time_point start) {
-  const auto limit = failures % kLongSpinEvery == 0 ? kWakeUp : kYieldAfter;
-  bool is_done = false;
-  while (!is_done && Clock::now() - start <= limit) is_done = done();
-  failures = is_done ? 0 : failures + 1;
-  if (failures < kFirstProbe || !std::has_single_bit(failures)) return is_done;
-  std::this_thread::yield();
+  if (!std::has_single_bit(++waits_since_success)) return false;
+  while (Clock::now() - start <= kWakeUp) {
+    if (!done()) continue;
+    waits_since_success = 0;
+    return true;
+  }
+  if (waits_since_success < kNapFromWait) return false;
+  const backend::NoCancellation no_cancellation;
+  std::this_thread::sleep_for(kWakeUp);
   return done();
 }
 
@@ -59,6 +61,7 @@ bool SpinUntil(absl::FunctionRef<bool()> done) {
     std::this_thread::yield();
     const Clock::duration lost = Clock::now() - now;
     if (lost > kLostSlice) {
+      waits_since_success = 0;
       rest_until =
           now + kRestFactor * std::min<Clock::duration>(lost, kLongestSlice);
     }

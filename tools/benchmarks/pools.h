@@ -41,14 +41,21 @@ class Tally {
   alignas(64) absl::Notification done_;
 };
 
+template <typename Pool>
+struct UnderLoad : Pool {
+  using Pool::Pool;
+  Load load;
+};
+
 // Calls `round(pool)` again and again on one pool.
 template <typename Pool, typename Round>
 void EnterPoolRound(const Row& row, const std::string& contender, int workers,
                     Round round) {
-  Enter(row, contender, [=](benchmark::State& state) {
+  auto* const entry = Enter(row, contender, [=](benchmark::State& state) {
     Pool pool(workers);
     Time(state, [&] { round(pool); });
   });
+  if (requires(Pool pool) { pool.load; }) entry->MinTime(Load::kSeconds);
 }
 
 template <typename Pool, size_t kCaptureBytes>
@@ -95,12 +102,6 @@ void EnterOutside(const std::string& table, const std::string& prefix,
     EnterStream<Pool, 256>(table, prefix, contender, workers, producers);
   }
 }
-
-template <typename Pool>
-struct UnderLoad : Pool {
-  using Pool::Pool;
-  Load load;
-};
 
 template <typename Pool>
 void EnterPool(const std::string& contender) {
