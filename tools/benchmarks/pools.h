@@ -49,13 +49,13 @@ struct UnderLoad : Pool {
 
 // Calls `round(pool)` again and again on one pool.
 template <typename Pool, typename Round>
-void EnterPoolRound(const Row& row, const std::string& contender, int workers,
+void EnterPoolRound(Row row, const std::string& contender, int workers,
                     Round round) {
-  auto* const entry = Enter(row, contender, [=](benchmark::State& state) {
+  if (requires(Pool pool) { pool.load; }) row.min_seconds = Load::kSeconds;
+  Enter(row, contender, [=](benchmark::State& state) {
     Pool pool(workers);
     Time(state, [&] { round(pool); });
   });
-  if (requires(Pool pool) { pool.load; }) entry->MinTime(Load::kSeconds);
 }
 
 template <typename Pool, size_t kCaptureBytes>

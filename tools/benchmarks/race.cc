@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <functional>
 #include <map>
+#include <sstream>
 #include <string>
 #include <utility>
 #include <vector>
@@ -25,6 +27,7 @@ struct Samples {
 struct Entry {
   Row row;
   std::string contender;
+  std::function<void(benchmark::State&)> run;
   Samples samples = {};
 };
 
@@ -33,9 +36,12 @@ std::vector<Entry>& AllEntries() {
   return *entries;
 }
 
+std::string RowOf(const Entry& entry) {
+  return absl::StrCat(entry.row.table, "/", entry.row.name);
+}
+
 std::string NameOf(const Entry& entry) {
-  return absl::StrCat(entry.row.table, "/", entry.row.name, "/",
-                      entry.contender);
+  return absl::StrCat(RowOf(entry), "/", entry.contender);
 }
 
 double Median(std::vector<double> values) {
@@ -76,8 +82,7 @@ void PrintTable(const std::vector<const Entry*>& table) {
   double log_cpu = 0;
   double lowest = INFINITY;
   int raced = 0;
-  for (std::vector<const Entry*>& row :
-       GroupBy(table, [](const Entry& e) { return e.row.name; })) {
+  for (std::vector<const Entry*>& row : GroupBy(table, RowOf)) {
     const auto place = std::ranges::find(row, "weft", &Entry::contender);
     if (place == row.end()) continue;
     const Entry* const ours = *place;
@@ -115,29 +120,41 @@ class Reporter final : public benchmark::BenchmarkReporter {
       entry.samples.cpu.push_back(run.GetAdjustedCPUTime() / entry.row.items);
     }
   }
-
-  void Finalize() override {
-    std::vector<const Entry*> timed;
-    for (const Entry& entry : AllEntries()) {
-      if (!entry.samples.wall.empty()) timed.push_back(&entry);
-    }
-    for (const auto& table :
-         GroupBy(timed, [](const Entry& e) { return e.row.table; })) {
-      PrintTable(table);
-    }
-  }
 };
+
+// Only one row's repetitions are shuffled together. A machine's speed drifts,
+// and so its contenders all meet the same speed.
+void Race(const std::vector<const Entry*>& row) {
+  benchmark::ClearRegisteredBenchmarks();
+  for (const Entry* const entry : row) {
+    auto* const timed =
+        benchmark::RegisterBenchmark(NameOf(*entry), entry->run);
+    timed->UseRealTime()->MeasureProcessCPUTime();
+    if (entry->row.min_seconds > 0) timed->MinTime(entry->row.min_seconds);
+  }
+  Reporter reporter;
+  std::ostringstream ignored;  // It complains of each row that is filtered out.
+  reporter.SetErrorStream(&ignored);
+  benchmark::RunSpecifiedBenchmarks(&reporter);
+}
+
+// Returns false if the filter matched nothing.
+bool RaceAll() {
+  std::vector<const Entry*> entries;
+  for (const Entry& entry : AllEntries()) entries.push_back(&entry);
+  std::ranges::for_each(GroupBy(entries, RowOf), Race);
+  std::erase_if(entries,
+                [](const Entry* e) { return e->samples.wall.empty(); });
+  std::ranges::for_each(
+      GroupBy(entries, [](const Entry& e) { return e.row.table; }), PrintTable);
+  return !entries.empty();
+}
 
 }  // namespace
 
-benchmark::internal::Benchmark* Enter(
-    const Row& row, const std::string& contender,
-    std::function<void(benchmark::State&)> run) {
-  return benchmark::RegisterBenchmark(
-             NameOf(AllEntries().emplace_back(Entry{row, contender})),
-             std::move(run))
-      ->UseRealTime()
-      ->MeasureProcessCPUTime();
+void Enter(const Row& row, const std::string& contender,
+           std::function<void(benchmark::State&)> run) {
+  AllEntries().push_back({row, contender, std::move(run)});
 }
 
 }  // namespace weft::race
@@ -145,14 +162,15 @@ benchmark::internal::Benchmark* Enter(
 int main(int argc, char** argv) {
   // Flags that the user gives come later, and so win.
   std::string defaults[] = {"--benchmark_enable_random_interleaving=true",
-                            "--benchmark_repetitions=9",
-                            "--benchmark_min_time=0.04s"};
+                            "--benchmark_repetitions=15",
+                            "--benchmark_min_time=0.02s"};
   std::vector<char*> arguments = {argv[0]};
   for (std::string& flag : defaults) arguments.push_back(flag.data());
   arguments.insert(arguments.end(), argv + 1, argv + argc);
   argc = static_cast<int>(arguments.size());
   benchmark::Initialize(&argc, arguments.data());
   if (benchmark::ReportUnrecognizedArguments(argc, arguments.data())) return 1;
-  weft::race::Reporter reporter;
-  return benchmark::RunSpecifiedBenchmarks(&reporter) > 0 ? 0 : 1;
+  if (weft::race::RaceAll()) return 0;
+  absl::FPrintF(stderr, "Nothing was timed. Names are table/row/contender.\n");
+  return 1;
 }

@@ -1,4 +1,4 @@
-// Races weft against its peers in one interleaved run, and prints the ratios.
+// Races weft against its peers row by row, and prints the ratios.
 
 #ifndef WEFT_TOOLS_BENCHMARKS_RACE_H_
 #define WEFT_TOOLS_BENCHMARKS_RACE_H_
@@ -16,14 +16,14 @@ namespace weft::race {
 struct Row {
   std::string table;
   std::string name;
-  int items;  // How many threads, tasks or calls one round has.
+  int items;               // How many threads, tasks or calls one round has.
+  double min_seconds = 0;  // For each repetition, if the default is too short.
 };
 
 // Enters `contender` in `row`. Ours is called "weft". `run` sets up, and then
 // calls Time.
-benchmark::internal::Benchmark* Enter(
-    const Row& row, const std::string& contender,
-    std::function<void(benchmark::State&)> run);
+void Enter(const Row& row, const std::string& contender,
+           std::function<void(benchmark::State&)> run);
 
 // Times `round`, after running it once to warm up.
 template <typename F>

@@ -254,13 +254,12 @@ void EnterInterfaces(const Surface& surface) {
 template <typename Start>
 void EnterUnderLoad(int width, const std::string& contender, Start start) {
   Enter({"With every CPU busy",
-         absl::StrCat("start and join, ", width, " at a time"), width},
-        contender,
-        [=](benchmark::State& state) {
+         absl::StrCat("start and join, ", width, " at a time"), width,
+         Load::kSeconds},
+        contender, [=](benchmark::State& state) {
           const Load load;
           Time(state, [&] { StartAndJoin(width, start); });
-        })
-      ->MinTime(Load::kSeconds);
+        });
 }
 
 void EnterDropIn(int width) {
