@@ -6,6 +6,7 @@
 #include <new>
 #include <utility>
 
+#include "absl/base/attributes.h"
 #include "absl/base/config.h"
 #include "absl/base/prefetch.h"
 #include "weft/internal/attachment.h"
@@ -40,6 +41,7 @@ struct Bundle {
 
   Bundle* next = nullptr;
   size_t count = 0;
+  size_t foreign = 0;  // How many of the first came from the shelf.
   void* blocks[kBundleBlocks];
 };
 
@@ -62,6 +64,7 @@ Bundle* TakeFromShelf(size_t index) {
 }
 
 bool PutOnShelf(size_t index, Bundle* bundle) {
+  bundle->foreign = bundle->count;
   Shelf& shelf = Shelf::Get();
   const std::lock_guard lock(shelf.mutex);
   if (shelf.bytes + BundleBytes(index) > kMaxSharedBytes) return false;
@@ -80,18 +83,23 @@ struct Hand final : Attachment {
   std::array<Bundle*, kSizeCount> bundles = {};
 };
 
-// The caller's bundle for `size`, or null if there is no place for one.
-inline Bundle** BundleFor(size_t size) {
-  if (!kReuses || SizeIndex(size) >= kSizeCount) return nullptr;
-  Hand* const hand = ThreadState::Attach<Hand>();
-  return hand != nullptr ? &hand->bundles[SizeIndex(size)] : nullptr;
+// Where `hand` keeps blocks of `size`, or null if it keeps none.
+Bundle** PlaceFor(Hand* hand, size_t size) {
+  if (!kReuses || hand == nullptr || SizeIndex(size) >= kSizeCount)
+    return nullptr;
+  return &hand->bundles[SizeIndex(size)];
 }
 
-}  // namespace
+// The caller's bundle, or null.
+Bundle* BundleAtHand(size_t size) {
+  Bundle** const place = PlaceFor(ThreadState::Attached<Hand>(), size);
+  return place != nullptr ? *place : nullptr;
+}
 
-void* InBlockCache::operator new(size_t size, const std::nothrow_t&) noexcept {
+// When the caller has no block of its own. Apart, to keep the usual case short.
+ABSL_ATTRIBUTE_NOINLINE void* Obtain(size_t size) {
   const size_t index = SizeIndex(size);
-  Bundle** const place = BundleFor(size);
+  Bundle** const place = PlaceFor(ThreadState::Attach<Hand>(), size);
   if (place != nullptr && (*place == nullptr || (*place)->count == 0)) {
     delete std::exchange(*place, TakeFromShelf(index));
   }
@@ -99,6 +107,7 @@ void* InBlockCache::operator new(size_t size, const std::nothrow_t&) noexcept {
     return ::operator new(kReuses ? BlockBytes(index) : size, std::nothrow);
   }
   Bundle& bundle = **place;
+  bundle.foreign = --bundle.count;
   // Another CPU had these last, so fetch one well before it is needed.
   if (bundle.count >= kPrefetchAhead) {
     const auto* const soon =
@@ -107,19 +116,33 @@ void* InBlockCache::operator new(size_t size, const std::nothrow_t&) noexcept {
       absl::PrefetchToLocalCacheForWrite(soon + offset);
     }
   }
-  return bundle.blocks[--bundle.count];
+  return bundle.blocks[bundle.count];
+}
+
+// When the caller has no bundle with room.
+ABSL_ATTRIBUTE_NOINLINE void StartBundle(void* block, size_t size) {
+  Bundle** const place = PlaceFor(ThreadState::Attach<Hand>(), size);
+  if (place == nullptr) return ::operator delete(block);
+  Bundle*& bundle = *place;
+  if (bundle != nullptr && !PutOnShelf(SizeIndex(size), bundle)) delete bundle;
+  bundle = new (std::nothrow) Bundle;
+  if (bundle == nullptr) return ::operator delete(block);
+  bundle->blocks[bundle->count++] = block;
+}
+
+}  // namespace
+
+void* InBlockCache::operator new(size_t size, const std::nothrow_t&) noexcept {
+  Bundle* const bundle = BundleAtHand(size);
+  if (bundle == nullptr || bundle->count == bundle->foreign)
+    return Obtain(size);
+  return bundle->blocks[--bundle->count];
 }
 
 void InBlockCache::operator delete(void* block, size_t size) {
-  Bundle** const place = BundleFor(size);
-  if (place == nullptr) return ::operator delete(block);
-  Bundle*& bundle = *place;
-  if (bundle != nullptr && bundle->count == kBundleBlocks) {
-    if (!PutOnShelf(SizeIndex(size), bundle)) delete bundle;
-    bundle = nullptr;
-  }
-  if (bundle == nullptr) bundle = new (std::nothrow) Bundle;
-  if (bundle == nullptr) return ::operator delete(block);
+  Bundle* const bundle = BundleAtHand(size);
+  if (bundle == nullptr || bundle->count == kBundleBlocks)
+    return StartBundle(block, size);
   bundle->blocks[bundle->count++] = block;
 }
 

@@ -29,10 +29,12 @@ class Roster {
     return {entry.get(), Remove};
   }
 
+  // Relaxed: whoever must see an Add is ordered after it by other means.
+  static bool IsEmpty() { return is_empty_.load(std::memory_order_relaxed); }
+
   // Null if there are none.
   static std::shared_ptr<const Entries> Snapshot() {
-    // Relaxed: whoever must see an Add is ordered after it by other means.
-    if (is_empty_.load(std::memory_order_relaxed)) return nullptr;
+    if (IsEmpty()) return nullptr;
     const std::unique_lock lock = Registry::PreventFork();
     return Latest();
   }

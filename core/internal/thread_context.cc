@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/base/attributes.h"
 #include "absl/cleanup/cleanup.h"
 #include "absl/log/absl_log.h"
 #include "weft/internal/attachment.h"
@@ -22,6 +23,17 @@ namespace {
 struct Registered {
   Propagator capture;
 };
+
+// Apart, to keep the usual capture short.
+ABSL_ATTRIBUTE_NOINLINE void CaptureForeign(Snapshot& snapshot) {
+  const auto propagators = Roster<Registered>::Snapshot();
+  if (propagators == nullptr) return;
+  auto entrances = std::make_shared<std::vector<Entrance>>();
+  for (const auto& propagator : *propagators) {
+    entrances->push_back(propagator->capture());
+  }
+  snapshot.entrances = std::move(entrances);
+}
 
 std::unique_ptr<Attachment> Provide(const Options& options) {
   if (!options.flow_context) return nullptr;
@@ -90,13 +102,7 @@ Snapshot ThreadContext::Capture(SpentContexts* spent) {
       snapshot.values = context->values();
     }
   }
-  if (const auto propagators = Roster<Registered>::Snapshot()) {
-    auto entrances = std::make_shared<std::vector<Entrance>>();
-    for (const auto& propagator : *propagators) {
-      entrances->push_back(propagator->capture());
-    }
-    snapshot.entrances = std::move(entrances);
-  }
+  if (!Roster<Registered>::IsEmpty()) CaptureForeign(snapshot);
   return snapshot;
 }
 
