@@ -37,6 +37,8 @@ struct Traits {
   bool names_itself;
   // True if AwaitExit with no timeout is cheap enough to spin on.
   bool polls_cheaply;
+  // True if a sleep of microseconds is not rounded up to a timer's tick.
+  bool sleeps_briefly = false;
 };
 Traits GetTraits();
 

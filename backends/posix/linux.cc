@@ -75,7 +75,8 @@ Traits posix::OsTraits() {
   return {.name = "posix",
           .max_name_bytes = 15,
           .names_itself = true,
-          .polls_cheaply = true};
+          .polls_cheaply = true,
+          .sleeps_briefly = true};
 }
 
 absl::Status ApplyName(const NativeThread& thread, const std::string& name) {

@@ -1,7 +1,6 @@
 #ifndef WEFT_CORE_INTERNAL_QUEUE_LOCK_H_
 #define WEFT_CORE_INTERNAL_QUEUE_LOCK_H_
 
-#include <chrono>
 #include <cstddef>
 
 #include "absl/base/attributes.h"
@@ -15,10 +14,6 @@ namespace weft::internal {
 constexpr size_t kMaxKeptSlots = 1 << 16;
 
 // Holds the lock of a queue, which is only ever held for nanoseconds.
-//
-// Finding it taken means that another thread is streaming small items through.
-// Taking turns would move the queue between caches for every item, and be
-// slower than one thread alone. So the loser stays away for a while.
 class ABSL_SCOPED_LOCKABLE QueueLock {
  public:
   explicit QueueLock(absl::Mutex& mutex) ABSL_EXCLUSIVE_LOCK_FUNCTION(mutex)
@@ -31,10 +26,7 @@ class ABSL_SCOPED_LOCKABLE QueueLock {
 
  private:
   ABSL_ATTRIBUTE_NOINLINE void LockLater() ABSL_NO_THREAD_SAFETY_ANALYSIS {
-    for (std::chrono::microseconds pause(4); pause.count() <= 16; pause *= 4) {
-      Linger(pause);
-      if (mutex_.TryLock()) return;
-    }
+    BackOff();
     mutex_.Lock();
   }
 

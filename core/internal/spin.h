@@ -1,9 +1,7 @@
-// Brief waits that do not sleep. None happens where the caller has one CPU.
+// Brief waits, of microseconds. None happens where the caller has one CPU.
 
 #ifndef WEFT_CORE_INTERNAL_SPIN_H_
 #define WEFT_CORE_INTERNAL_SPIN_H_
-
-#include <chrono>
 
 #include "absl/functional/function_ref.h"
 
@@ -15,7 +13,12 @@ bool SpinUntil(absl::FunctionRef<bool()> done);
 
 // Gives a busy producer a moment to fill its queue. Taking each item as it
 // comes would move the queue between the CPUs' caches every time.
-void Linger(std::chrono::microseconds time = std::chrono::microseconds(4));
+void Linger();
+
+// For one who finds a queue's lock taken. If that happens again at once,
+// another thread is streaming items through. Taking turns would be slower than
+// either alone, so the caller stays away for longer and frees its CPU.
+void BackOff();
 
 }  // namespace weft::internal
 

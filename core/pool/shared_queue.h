@@ -14,6 +14,7 @@
 #include "absl/base/prefetch.h"
 #include "absl/synchronization/mutex.h"
 #include "weft/internal/queue_lock.h"
+#include "weft/internal/spin.h"
 #include "weft/pool/task.h"
 
 namespace weft::internal {
@@ -39,18 +40,22 @@ class SharedQueue {
     return true;
   }
 
-  // Returns null if there is none. After a swap, sets `batch` to its size.
+  // Returns null if there is none. `batch` is the size of the caller's last
+  // swap, and is set by another.
   Task* Pop(size_t& batch) {
     // The workers' side first, to keep off the producers' cache line. A miss
     // during a swap is harmless, as a worker asks size() before it sleeps.
     if (ready_.size == 0 && size() == 0) return nullptr;
+    // Or a stream would be taken in ever smaller batches.
+    if (ready_.size == 0 && batch > 1 && inbox_.size < kGoodBatch) Linger();
     const QueueLock lock(ready_.mutex);
     if (ready_.size == 0) {
       ready_.tasks.clear();
       const absl::MutexLock producers(&inbox_.mutex);
       if (inbox_.tasks.empty()) return nullptr;
       ready_.tasks.swap(inbox_.tasks);
-      ready_.size = batch = ready_.tasks.size();
+      ready_.size = ready_.tasks.size();
+      batch = ready_.tasks.size();
       inbox_.size = 0;
     }
     const size_t left = ready_.size;
@@ -76,6 +81,7 @@ class SharedQueue {
 
  private:
   static constexpr size_t kPrefetchAhead = 4;
+  static constexpr size_t kGoodBatch = 32;
 
   struct alignas(64) Side {
     absl::Mutex mutex;

@@ -97,6 +97,16 @@ void EnterOutside(const std::string& table, const std::string& prefix,
                              Pool::BeginRequest();
                          for (int i = 0; i < kTrips; ++i) pool.RoundTrip();
                        });
+  constexpr int kBurst = 7;
+  EnterPoolRound<Pool>({table, prefix + "submit 7 and wait", kBurst}, contender,
+                       workers, [](Pool& pool) {
+                         [[maybe_unused]] const auto request =
+                             Pool::BeginRequest();
+                         Tally tally(kBurst);
+                         for (int i = 0; i < kBurst; ++i)
+                           pool.Post([&tally] { tally.Count(); });
+                         tally.Wait();
+                       });
   for (const int producers : {1, 4}) {
     EnterStream<Pool, 16>(table, prefix, contender, workers, producers);
     EnterStream<Pool, 256>(table, prefix, contender, workers, producers);
