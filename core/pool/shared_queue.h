@@ -47,7 +47,8 @@ class SharedQueue {
     // during a swap is harmless, as a worker asks size() before it sleeps.
     if (ready_.size == 0 && size() == 0) return nullptr;
     // Or a stream would be taken in ever smaller batches.
-    if (ready_.size == 0 && batch > 1 && inbox_.size < kGoodBatch) Linger();
+    if (ready_.size == 0 && batch >= kGoodBatch && inbox_.size < kGoodBatch)
+      Linger();
     const QueueLock lock(ready_.mutex);
     if (ready_.size == 0) {
       ready_.tasks.clear();
@@ -81,7 +82,7 @@ class SharedQueue {
 
  private:
   static constexpr size_t kPrefetchAhead = 4;
-  static constexpr size_t kGoodBatch = 32;
+  static constexpr size_t kGoodBatch = 16;
 
   struct alignas(64) Side {
     absl::Mutex mutex;
