@@ -52,6 +52,7 @@ class RunLoop::Core : public internal::ForkWitness {
           "weft: Post: the loop's thread has ended");
     }
     posted_.emplace_back(std::move(work), std::move(context));
+    arrivals_.Add();
     if (posted_.size() == 1) Announce();
     return absl::OkStatus();
   }
@@ -148,7 +149,7 @@ class RunLoop::Core : public internal::ForkWitness {
     if (batch_.capacity() > internal::kMaxKeptSlots) batch_.shrink_to_fit();
     next_ = 0;
     if (waits) {
-      if (is_streaming) internal::Linger();
+      if (is_streaming) internal::Linger(arrivals_);
       internal::SpinUntil(
           [this] { return has_news_.load(std::memory_order_relaxed); });
     }
@@ -170,6 +171,7 @@ class RunLoop::Core : public internal::ForkWitness {
   int runs_ ABSL_GUARDED_BY(mutex_) = 0;
   internal::StatePtr<> owner_state_ ABSL_GUARDED_BY(mutex_);
   std::atomic<bool> has_news_ = false;  // A hint; the lock orders the data.
+  internal::Arrivals arrivals_;
 
   // The loop's thread's alone.
   alignas(64) std::vector<Item> batch_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <chrono>
+#include <cstdint>
 #include <thread>
 
 #include "absl/functional/function_ref.h"
@@ -21,10 +22,27 @@ constexpr std::chrono::microseconds kYieldAfter(2);
 // On a busy machine a yield hands a stranger a whole time slice, where a
 // sleeper would be woken at once. After losing one, we rest from yielding for
 // many times as long.
-constexpr std::chrono::microseconds kLostSlice(500);
-constexpr std::chrono::microseconds kLongestSlice(10'000);
-constexpr int kRestFactor = 50;
-constinit thread_local Clock::time_point rest_until;
+class Rest {
+ public:
+  bool Covers(Clock::time_point now) const { return now < until_; }
+
+  // Returns true if `lost` was long enough to begin a rest.
+  bool BeginIfSlice(Clock::duration lost) {
+    if (lost <= kShortestSlice) return false;
+    until_ = Clock::now() + kFactor * std::min(lost, kLongestSlice);
+    return true;
+  }
+
+ private:
+  static constexpr Clock::duration kShortestSlice =
+      std::chrono::microseconds(500);
+  static constexpr Clock::duration kLongestSlice =
+      std::chrono::milliseconds(10);
+  static constexpr int kFactor = 50;
+
+  Clock::time_point until_;
+};
+constinit thread_local Rest spin_rest;
 
 // Meanwhile a spin pays only if the awaited thread is on another CPU, so each
 // one that fails doubles the number of waits until the next.
@@ -32,15 +50,6 @@ constexpr std::chrono::microseconds kWakeUp(20);
 constinit thread_local unsigned waits_since_success = 0;
 // By now a producer on this CPU may be waking us for each item.
 constexpr unsigned kNapFromWait = 32;
-
-void Yield(Clock::time_point now) {
-  std::this_thread::yield();
-  const Clock::duration lost = Clock::now() - now;
-  if (lost <= kLostSlice) return;
-  rest_until =
-      now + kRestFactor * std::min<Clock::duration>(lost, kLongestSlice);
-  waits_since_success = 0;
-}
 
 // Lets others get ahead. Unlike a yield it cannot cost a slice.
 void Nap() {
@@ -66,24 +75,31 @@ bool SpinUntil(absl::FunctionRef<bool()> done) {
   if (done()) return true;
   if (!backend::MaySpin()) return false;
   const Clock::time_point start = Clock::now();
-  if (start < rest_until) return SpinWhileResting(done, start);
+  if (spin_rest.Covers(start)) return SpinWhileResting(done, start);
   while (!done()) {
     const Clock::time_point now = Clock::now();
     if (now - start > kGiveUpAfter) return false;
-    if (now - start > kYieldAfter) Yield(now);
+    if (now - start <= kYieldAfter) continue;
+    std::this_thread::yield();
+    if (spin_rest.BeginIfSlice(Clock::now() - now)) waits_since_success = 0;
   }
   return true;
 }
 
-void Linger() {
+void Linger(const Arrivals& arrivals) {
+  // A slice is not lost as far as it filled the queue at this pace.
+  constexpr std::chrono::nanoseconds kPace(500);
+  static constinit thread_local Rest rest;
   if (!backend::MaySpin()) return;
   const Clock::time_point start = Clock::now();
-  const bool is_resting = start < rest_until;
-  if (is_resting && waits_since_success > 0) return;
-  for (Clock::time_point now = start; now - start < kMoment;
-       now = Clock::now()) {
-    if (!is_resting && now - start > kYieldAfter) Yield(now);
+  const bool yields = !rest.Covers(start);
+  if (!yields && waits_since_success > 0) return;
+  const uint32_t before = arrivals.count();
+  Clock::duration spent = {};
+  for (; spent < kMoment; spent = Clock::now() - start) {
+    if (yields && spent > kYieldAfter) std::this_thread::yield();
   }
+  rest.BeginIfSlice(spent - (arrivals.count() - before) * kPace);
 }
 
 void BackOff() {

@@ -10,16 +10,17 @@
 
 namespace weft::internal {
 
-bool IdleWorkers::AwaitWork(bool expects_more) {
+bool IdleWorkers::AwaitWork(const Arrivals* stream) {
   const uint64_t counts = counts_ += kSearching;
   // Pairs with AwaitIdle, which counts itself and then reads the counts.
   if (NoneIsBusy(counts) && idle_waiters_ > 0) {
     const absl::MutexLock lock(&mutex_);
     became_idle_.SignalAll();
   }
-  // One spinner is enough to catch the next task, and it calls for help.
-  const bool spins = counts % kAsleep == 1;
-  if (spins && expects_more) Linger();
+  // Spinners call for help, so few are needed. One alone might be sharing the
+  // producer's CPU.
+  const bool spins = counts % kAsleep <= 2;
+  if (spins && stream != nullptr) Linger(*stream);
   const bool has_found = spins && SpinUntil([this] { return work_.HasWork(); });
   if (!has_found && !Sleep()) return false;
   counts_ -= kSearching;

@@ -21,6 +21,7 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
+#include "weft/internal/spin.h"
 
 namespace weft::internal {
 
@@ -49,8 +50,8 @@ class IdleWorkers {
   void WakeIfNeeded();
 
   // For a worker that found no task. Returns once there may be one, or false
-  // if the pool has closed. With `expects_more` it lingers before it looks.
-  bool AwaitWork(bool expects_more);
+  // if the pool has closed. Given a `stream`, it lingers before it looks.
+  bool AwaitWork(const Arrivals* stream);
   // The same, for a worker that has only just started.
   bool AwaitFirstWork();
 

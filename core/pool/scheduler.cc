@@ -133,9 +133,12 @@ bool Scheduler::Claim(Task& task) {
 }
 
 Task* Scheduler::Next(Seat& seat) {
-  while (std::exchange(seat.is_new, false)
-             ? idle_.AwaitFirstWork()
-             : idle_.AwaitWork(std::exchange(seat.last_batch, 0) > 1)) {
+  const auto await = [&] {
+    if (std::exchange(seat.is_new, false)) return idle_.AwaitFirstWork();
+    const bool is_streaming = std::exchange(seat.last_batch, 0) > 1;
+    return idle_.AwaitWork(is_streaming ? &shared_.arrivals() : nullptr);
+  };
+  while (await()) {
     if (Task* const task = TryNext(seat)) {
       if (HasWork()) idle_.WakeIfNeeded();
       return task;

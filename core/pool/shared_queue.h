@@ -28,6 +28,8 @@ class SharedQueue {
     return newer + ready_.size;
   }
 
+  const Arrivals& arrivals() const { return inbox_.arrivals; }
+
   // Returns false once closed. Otherwise calls `then`, after the task is
   // counted but before anyone can take it.
   template <typename F>
@@ -36,6 +38,7 @@ class SharedQueue {
     if (is_closed_) return false;
     inbox_.tasks.push_back(task);
     inbox_.size = inbox_.tasks.size();
+    inbox_.arrivals.Add();
     then();
     return true;
   }
@@ -48,7 +51,7 @@ class SharedQueue {
     if (ready_.size == 0 && size() == 0) return nullptr;
     // Or a stream would be taken in ever smaller batches.
     if (ready_.size == 0 && batch >= kGoodBatch && inbox_.size < kGoodBatch)
-      Linger();
+      Linger(arrivals());
     const QueueLock lock(ready_.mutex);
     if (ready_.size == 0) {
       ready_.tasks.clear();
@@ -88,6 +91,7 @@ class SharedQueue {
     absl::Mutex mutex;
     std::vector<Task*> tasks;
     std::atomic<size_t> size = 0;  // How many of the last are still queued.
+    Arrivals arrivals;
   };
 
   Side inbox_;
