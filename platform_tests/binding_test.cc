@@ -87,7 +87,7 @@ TEST(Binding, PassesTheThreadsStopToken) {
   auto thread = Must(Spawn(
       [&](std::stop_token stop, int value) {
         is_running.Notify();
-        EXPECT_TRUE(Eventually([&] { return stop.stop_requested(); }));
+        AwaitStop(stop);
         return value;
       },
       5));

@@ -11,8 +11,7 @@ namespace weft::test {
 namespace {
 
 absl::Status AfterStop(std::stop_token stop, absl::Status status) {
-  // Polled: a std::stop_callback can hang in libstdc++ for Windows.
-  EXPECT_TRUE(Eventually([&] { return stop.stop_requested(); }));
+  AwaitStop(stop);
   return status;
 }
 

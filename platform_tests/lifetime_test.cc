@@ -103,16 +103,16 @@ TEST(Lifetime, ARuntimeDestructorStillSeesItsOwnThread) {
   EXPECT_EQ(seen, id);
 }
 
-void AwaitStop(std::stop_token stop, Trace& trace) {
-  EXPECT_TRUE(Eventually([&] { return stop.stop_requested(); }));
+void TraceStop(std::stop_token stop, Trace& trace) {
+  AwaitStop(stop);
   trace.Add("stopped");
 }
 
 TEST(Ownership, DestructionAndAssignmentStopAndJoin) {
   Trace trace;
   {
-    Thread<> thread = Must(Spawn(AwaitStop, std::ref(trace)));
-    thread = Must(Spawn(AwaitStop, std::ref(trace)));
+    Thread<> thread = Must(Spawn(TraceStop, std::ref(trace)));
+    thread = Must(Spawn(TraceStop, std::ref(trace)));
     EXPECT_EQ(trace.text(), "stopped");
     Thread<>& same = thread;
     thread = std::move(same);

@@ -1,4 +1,4 @@
-// Signals, cancellation and fork.
+// Signals, cancellation and fork, and stop callbacks, which MinGW can hang.
 
 #include <pthread.h>
 #include <signal.h>
@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cstdint>
 #include <stop_token>
 #include <vector>
 
@@ -26,6 +27,31 @@ bool IsBlocked(int signal) {
   sigset_t mask;
   pthread_sigmask(SIG_BLOCK, nullptr, &mask);
   return sigismember(&mask, signal) == 1;
+}
+
+TEST(StopCallback, RunsOnWhoeverStopsAThreadAGroupOrAPool) {
+  const uint64_t stopper = CurrentThread().id();
+  absl::BlockingCounter to_listen(3);
+  const auto listen = [&](std::stop_token stop) {
+    absl::Notification is_stopped;
+    const std::stop_callback callback(stop, [&] {
+      EXPECT_EQ(CurrentThread().id(), stopper);
+      is_stopped.Notify();
+    });
+    to_listen.DecrementCount();
+    EXPECT_TRUE(is_stopped.WaitForNotificationWithTimeout(absl::Seconds(20)));
+  };
+  auto thread = Must(Spawn(listen));
+  ThreadGroup group;
+  ASSERT_OK(group.Spawn(listen));
+  const auto pool = Must(ThreadPool::Create({.threads = 1}));
+  ASSERT_OK(pool->Schedule(listen));
+  to_listen.Wait();
+  thread.RequestStop();
+  group.RequestStop();
+  pool->RequestStop();
+  EXPECT_OK(thread.Join());
+  EXPECT_OK(group.Join());
 }
 
 TEST(Signals, AreBlockedOnTheThreadAloneAndFaultsAreNot) {

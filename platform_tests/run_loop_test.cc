@@ -36,6 +36,20 @@ TEST(RunLoop, RunsWorkInOrderOnItsThreadAndInThePostersContext) {
   for (int i = 0; i < 1000; ++i) ASSERT_EQ(seen[i], i);
 }
 
+TEST(RunLoop, DestroysWorkInItsOwnContextBeforeTheNextRuns) {
+  static ContextLocal<int> number;
+  RunLoop loop;
+  Trace trace;
+  const auto note = [&] { trace.Add(number.Get() ? "inside" : "outside"); };
+  {
+    const auto bound = number.Bind(1);
+    EXPECT_OK(loop.Post([last = WhenDestroyed(note)] {}));
+  }
+  EXPECT_OK(loop.Post(trace.Adder("next")));
+  EXPECT_OK(loop.RunUntilIdle());
+  EXPECT_EQ(trace.text(), "inside next");
+}
+
 TEST(RunLoop, IsCurrentOnItsThreadAndDoesNotFlow) {
   RunLoop loop;
   EXPECT_OK(loop.Post([&] {

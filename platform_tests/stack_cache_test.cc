@@ -4,6 +4,8 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <vector>
@@ -93,6 +95,42 @@ TEST_F(StackCache, HoldsLittleMemoryHoweverDeepThreadsWent) {
   EXPECT_LE(MeasureUsage().mappings, before.mappings + 40);
 }
 
+TEST_F(StackCache, FreesStacksTogetherWithoutTheLiveOnesBetween) {
+  const int64_t before = MeasureUsage().mapped_bytes;
+  absl::Notification may_check;
+  std::vector<Thread<bool>> survivors;
+  std::vector<Thread<>> others;
+  // Enough that some are cooled, and some unmapped.
+  for (int i = 0; i < 400; ++i) {
+    survivors.push_back(Must(Spawn([&] {
+      std::array<volatile char, 20'000> marks;
+      std::fill(marks.begin(), marks.end(), 'x');
+      may_check.WaitForNotification();
+      return std::count(marks.begin(), marks.end(), 'x') == std::ssize(marks);
+    })));
+    for (int j = 0; j <= i % 5; ++j) {
+      others.push_back(Must(Spawn(UseStack, 60 << 10)));
+    }
+  }
+  others.clear();
+  may_check.Notify();
+  for (Thread<bool>& survivor : survivors) EXPECT_TRUE(Must(survivor.Join()));
+  TrimStackCache();
+  EXPECT_LT(MeasureUsage().mapped_bytes - before, 8 * kMiB);
+}
+
+TEST_F(StackCache, TrimmingFreesWhatWasReservedForMoreThreads) {
+  const int64_t before = MeasureUsage().mapped_bytes;
+  std::vector<Thread<>> threads;
+  for (int count = 1; count <= 100; ++count) {
+    threads.push_back(Must(Spawn([] {})));
+    if (count < 97) continue;
+    TrimStackCache();
+    const int64_t each = threads.back().ref().stack_size() + (128 << 10);
+    EXPECT_LT(MeasureUsage().mapped_bytes - before, (count + 1) * each);
+  }
+}
+
 TEST_F(StackCache, DetachedThreadsAreReapedWithNoHelperThread) {
   const Usage before = MeasureUsage();
   for (int i = 0; i < 300; ++i) Burst(1, 0, 0, /*detaches=*/true);
@@ -180,7 +218,7 @@ void OverrunAReusedStack() {
                    : 1);
   };
   sigaction(SIGSEGV, &action, nullptr);
-  Burst(8, 0, kSize);
+  Burst(100, 0, kSize);
   Must(Spawn({.stack_size = kSize}, [] {
     stack_t alternate = {};
     alternate.ss_sp = handler_stack;

@@ -11,6 +11,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <stop_token>
 #include <string>
 #include <utility>
 
@@ -92,6 +93,11 @@ inline bool Eventually(const std::function<bool()>& condition) {
     absl::SleepFor(absl::Microseconds(200));
   }
   return true;
+}
+
+// Polls, since a std::stop_callback can hang in libstdc++ for Windows.
+inline void AwaitStop(const std::stop_token& stop) {
+  EXPECT_TRUE(Eventually([&] { return stop.stop_requested(); }));
 }
 
 // Calls `action` when its last copy is destroyed.

@@ -95,7 +95,7 @@ inline run_task() {
 
 active [WORKERS] proctype Worker() {
   byte me = _pid;
-  bool flag, spins;
+  bool flag;
   goto search;
 
 busy:
@@ -106,17 +106,17 @@ busy:
   fi;
 
 await_work:
-  atomic { searching++; spins = searching == 1; flag = NONE_IS_BUSY };
+  atomic { searching++; flag = NONE_IS_BUSY };
   if
   :: flag && idle_waiters > 0 && DROP != 4 -> lock(); told_idle = true; unlock()
   :: else
   fi;
 
 search:
-  /* A spin may see work, or give up before there is any. */
+  /* A spin may see work, or give up before there is any, or be left out. */
   has_work(flag);
   if
-  :: spins && flag
+  :: flag
   :: true ->
     lock();
     atomic { searching--; asleep++ };
