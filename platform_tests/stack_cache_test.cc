@@ -2,12 +2,15 @@
 
 #include <malloc.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <fstream>
 #include <vector>
 
 #include "absl/synchronization/blocking_counter.h"
@@ -119,16 +122,21 @@ TEST_F(StackCache, FreesStacksTogetherWithoutTheLiveOnesBetween) {
   EXPECT_LT(MeasureUsage().mapped_bytes - before, 8 * kMiB);
 }
 
-TEST_F(StackCache, TrimmingFreesWhatWasReservedForMoreThreads) {
-  const int64_t before = MeasureUsage().mapped_bytes;
+// Enough threads that the cache has just reserved space for ten more.
+std::vector<Thread<>> Crowd() {
   std::vector<Thread<>> threads;
-  for (int count = 1; count <= 100; ++count) {
+  for (int i = 0; i < 100; ++i) {
+    if (i == 99) TrimStackCache();
     threads.push_back(Must(Spawn([] {})));
-    if (count < 97) continue;
-    TrimStackCache();
-    const int64_t each = threads.back().ref().stack_size() + (128 << 10);
-    EXPECT_LT(MeasureUsage().mapped_bytes - before, (count + 1) * each);
   }
+  return threads;
+}
+
+TEST_F(StackCache, TrimmingFreesWhatWasReservedForMoreThreads) {
+  const auto crowd = Crowd();
+  const int64_t before = MeasureUsage().mapped_bytes;
+  TrimStackCache();
+  EXPECT_LT(MeasureUsage().mapped_bytes, before - 60 * kMiB);
 }
 
 TEST_F(StackCache, DetachedThreadsAreReapedWithNoHelperThread) {
@@ -192,6 +200,39 @@ TEST_F(StackCacheDeathTest, HoldsLittleAddressSpaceWhereThatIsLimited) {
     Burst(50, 0);
     Burst(1, 0, 0, /*detaches=*/true);
     EXPECT_LE(MeasureUsage().mapped_bytes - before, 40 * kMiB);
+  });
+}
+
+TEST_F(StackCacheDeathTest, GivesUpReservedSpaceOnceThatIsLimited) {
+  EXPECT_IN_NEW_PROCESS([] {
+    const auto crowd = Crowd();
+    const int64_t before = MeasureUsage().mapped_bytes;
+    LimitAddressSpace(4000 * kMiB);
+    const auto next = Must(Spawn([] {}));
+    EXPECT_LT(MeasureUsage().mapped_bytes, before - 60 * kMiB);
+  });
+}
+
+TEST_F(StackCacheDeathTest, RunningOutOfMappingsLeaksNothing) {
+  size_t limit = 0;
+  std::ifstream("/proc/sys/vm/max_map_count") >> limit;
+  if (limit == 0 || limit > 2'000'000) GTEST_SKIP() << "no limit within reach";
+  EXPECT_IN_NEW_PROCESS([limit] {
+    const int64_t before = MeasureUsage().mapped_bytes;
+    auto crowd = Crowd();
+    const size_t page = sysconf(_SC_PAGESIZE);
+    auto* const filler =
+        static_cast<char*>(mmap(nullptr, 2 * limit * page, PROT_NONE,
+                                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    for (char* next = filler; mprotect(next, page, PROT_READ) == 0;) {
+      next += 2 * page;
+    }
+    const absl::Status status = Spawn([] {}).status();
+    munmap(filler, 2 * limit * page);
+    EXPECT_ERROR(status, kResourceExhausted, "stack_size");
+    crowd.clear();
+    TrimStackCache();
+    EXPECT_LT(MeasureUsage().mapped_bytes - before, 4 * kMiB);
   });
 }
 

@@ -74,7 +74,6 @@ Stack* OpenStack(std::span<char> space) {
   std::unique_ptr<Stack> stack(new (std::nothrow) Stack);
   if (stack == nullptr ||
       mprotect(usable.data(), usable.size(), PROT_READ | PROT_WRITE) != 0) {
-    Unreserve(space);
     return nullptr;
   }
   stack->base = usable.data();

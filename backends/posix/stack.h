@@ -36,7 +36,7 @@ using Stacks = internal::List<Stack, &Stack::link>;
 std::span<char> Reserve(size_t bytes);
 void Unreserve(std::span<char> space);
 
-// Makes reserved `space` a guard and a stack, or frees it and returns null.
+// Makes reserved `space` a guard and a stack, or returns null.
 Stack* OpenStack(std::span<char> space);
 
 // These make one system call for each run of neighbours, and reorder `stacks`.

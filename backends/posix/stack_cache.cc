@@ -61,7 +61,8 @@ void MeasureOnDeparture(ThreadEnds& ends);
 
 // A cached stack is warm, with its pages, or cold, without. Both lists run from
 // oldest to newest. System calls on a stack are made while it is in neither,
-// and outside the lock.
+// and outside the lock. New ones are cut from spare address space, so that
+// they are neighbours.
 //
 // Measuring would be a tenth of the time of a thread that runs alone. So such a
 // thread's stack is counted as full instead, whenever the budget allows.
@@ -70,11 +71,18 @@ class Cache {
   Stack* Acquire(size_t size) {
     if (Stack* const stack = Take(size)) return stack;
     LookAtLimits();
+    if (is_scarce_) ShrinkTo(kMaxScarceBytes);
     // The last detached thread's stack stays mapped until it is reaped.
     if (is_scarce_ && size > kWindowBytes) return new (std::nothrow) Stack;
     const std::span<char> space = CutFromSpare(kGuardBytes + size);
-    Stack* const stack = space.empty() ? nullptr : OpenStack(space);
-    if (stack == nullptr) return nullptr;
+    if (space.empty()) return nullptr;
+    Stack* const stack = OpenStack(space);
+    if (stack == nullptr) {
+      // At its limit on mappings, Linux will not unmap the middle of one.
+      ShrinkTo(0);
+      Unreserve(space);
+      return nullptr;
+    }
     stack->on_entry = PopulateOnEntry;
     stack->on_departure = MeasureOnDeparture;
     ++in_use_;
@@ -96,7 +104,7 @@ class Cache {
       stack->resident = window;
     } else if (stack->resident == 0) {
       Measure(*stack);
-      // Makes room for next time, one stack a time in case they are wanted.
+      // Makes room for next time, a little at a time in case they are wanted.
       if (is_alone) budget = std::min(budget, resident_ + stack->resident - 1);
     }
     std::unique_lock lock(mutex_);
@@ -105,9 +113,9 @@ class Cache {
     Shrink(lock, is_scarce_ ? kMaxScarceBytes : kMaxMappedBytes);
   }
 
-  void Clear() {
+  void ShrinkTo(size_t max_mapped) {
     std::unique_lock lock(mutex_);
-    Shrink(lock, 0);
+    Shrink(lock, max_mapped);
   }
 
   // What one finished thread may keep until it is joined, which can be never.
@@ -220,7 +228,7 @@ class Cache {
   Stacks warm_;
   Stacks cold_;
   size_t count_ = 0;
-  std::span<char> spare_;  // Reserved for new stacks.
+  std::span<char> spare_;
   // Written under the lock, and also read without it, as hints.
   std::atomic<size_t> mapped_ = 0;
   std::atomic<size_t> resident_ = 0;
@@ -263,6 +271,6 @@ void RecycleStack(Stack* stack) {
   }
 }
 
-void UnmapCachedStacks() { GetCache().Clear(); }
+void UnmapCachedStacks() { GetCache().ShrinkTo(0); }
 
 }  // namespace weft::backend::posix

@@ -124,7 +124,10 @@ ABSL_ATTRIBUTE_NOINLINE void StartBundle(void* block, size_t size) {
   Bundle** const place = PlaceFor(ThreadState::Attach<Hand>(), size);
   if (place == nullptr) return ::operator delete(block);
   Bundle*& bundle = *place;
-  if (bundle != nullptr && !PutOnShelf(SizeIndex(size), bundle)) delete bundle;
+  // Emptied first, as a new-handler may come back here.
+  Bundle* const full = std::exchange(bundle, nullptr);
+  if (full != nullptr && !PutOnShelf(SizeIndex(size), full)) delete full;
+
   bundle = new (std::nothrow) Bundle;
   if (bundle == nullptr) return ::operator delete(block);
   bundle->blocks[bundle->count++] = block;

@@ -51,7 +51,7 @@ constinit thread_local unsigned waits_since_success = 0;
 // By now a producer on this CPU may be waking us for each item.
 constexpr unsigned kNapFromWait = 32;
 
-// Lets others get ahead. Unlike a yield it cannot cost a slice.
+// Lets others get ahead. A sleep cannot lose a slice, but may last a tick.
 void Nap() {
   if (!backend::GetTraits().sleeps_briefly) return std::this_thread::yield();
   const backend::NoCancellation no_cancellation;

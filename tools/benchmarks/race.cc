@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
+#include <cstddef>
 #include <functional>
+#include <iostream>
 #include <map>
 #include <sstream>
 #include <string>
@@ -124,7 +125,7 @@ class Reporter final : public benchmark::BenchmarkReporter {
 
 // Only one row's repetitions are shuffled together. A machine's speed drifts,
 // and so its contenders all meet the same speed.
-void Race(const std::vector<const Entry*>& row) {
+size_t Race(const std::vector<const Entry*>& row, std::ostream& errors) {
   benchmark::ClearRegisteredBenchmarks();
   for (const Entry* const entry : row) {
     auto* const timed =
@@ -133,21 +134,26 @@ void Race(const std::vector<const Entry*>& row) {
     if (entry->row.min_seconds > 0) timed->MinTime(entry->row.min_seconds);
   }
   Reporter reporter;
-  std::ostringstream ignored;  // It complains of each row that is filtered out.
-  reporter.SetErrorStream(&ignored);
-  benchmark::RunSpecifiedBenchmarks(&reporter);
+  reporter.SetErrorStream(&errors);
+  return benchmark::RunSpecifiedBenchmarks(&reporter);
 }
 
-// Returns false if the filter matched nothing.
+// Returns false, and says why, if the filter matched nothing.
 bool RaceAll() {
   std::vector<const Entry*> entries;
   for (const Entry& entry : AllEntries()) entries.push_back(&entry);
-  std::ranges::for_each(GroupBy(entries, RowOf), Race);
+  size_t matches = 0;
+  std::ostringstream errors;
+  for (const auto& row : GroupBy(entries, RowOf)) {
+    errors.str("");  // Each row that is filtered out makes one.
+    matches += Race(row, errors);
+  }
+  if (matches == 0) std::cerr << errors.str();
   std::erase_if(entries,
                 [](const Entry* e) { return e->samples.wall.empty(); });
   std::ranges::for_each(
       GroupBy(entries, [](const Entry& e) { return e.row.table; }), PrintTable);
-  return !entries.empty();
+  return matches > 0;
 }
 
 }  // namespace
@@ -170,7 +176,5 @@ int main(int argc, char** argv) {
   argc = static_cast<int>(arguments.size());
   benchmark::Initialize(&argc, arguments.data());
   if (benchmark::ReportUnrecognizedArguments(argc, arguments.data())) return 1;
-  if (weft::race::RaceAll()) return 0;
-  absl::FPrintF(stderr, "Nothing was timed. Names are table/row/contender.\n");
-  return 1;
+  return weft::race::RaceAll() ? 0 : 1;
 }
