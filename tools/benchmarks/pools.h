@@ -87,6 +87,26 @@ void EnterStream(const std::string& table, const std::string& prefix,
   });
 }
 
+// Each task counts to `kSteps`.
+template <typename Pool, int kSteps>
+void EnterBurst(const std::string& table, const std::string& name,
+                const std::string& contender, int workers) {
+  constexpr int kTasks = 7;
+  EnterPoolRound<Pool>(
+      {table, name, kTasks}, contender, workers, [](Pool& pool) {
+        [[maybe_unused]] const auto request = Pool::BeginRequest();
+        Tally tally(kTasks);
+        for (int i = 0; i < kTasks; ++i) {
+          pool.Post([&tally] {
+            for (int step = 0; step < kSteps; ++step)
+              benchmark::DoNotOptimize(step);
+            tally.Count();
+          });
+        }
+        tally.Wait();
+      });
+}
+
 template <typename Pool>
 void EnterOutside(const std::string& table, const std::string& prefix,
                   const std::string& contender, int workers) {
@@ -97,16 +117,7 @@ void EnterOutside(const std::string& table, const std::string& prefix,
                              Pool::BeginRequest();
                          for (int i = 0; i < kTrips; ++i) pool.RoundTrip();
                        });
-  constexpr int kBurst = 7;
-  EnterPoolRound<Pool>({table, prefix + "submit 7 and wait", kBurst}, contender,
-                       workers, [](Pool& pool) {
-                         [[maybe_unused]] const auto request =
-                             Pool::BeginRequest();
-                         Tally tally(kBurst);
-                         for (int i = 0; i < kBurst; ++i)
-                           pool.Post([&tally] { tally.Count(); });
-                         tally.Wait();
-                       });
+  EnterBurst<Pool, 0>(table, prefix + "submit 7 and wait", contender, workers);
   for (const int producers : {1, 4}) {
     EnterStream<Pool, 16>(table, prefix, contender, workers, producers);
     EnterStream<Pool, 256>(table, prefix, contender, workers, producers);
@@ -118,8 +129,11 @@ void EnterPool(const std::string& contender) {
   EnterOutside<UnderLoad<Pool>>("With every CPU busy", "pool: ", contender,
                                 WorkerCounts().front());
   for (const int workers : WorkerCounts()) {
-    EnterOutside<Pool>("Pool, work from outside",
-                       absl::StrCat(workers, " workers: "), contender, workers);
+    const std::string table = "Pool, work from outside";
+    const std::string prefix = absl::StrCat(workers, " workers: ");
+    EnterOutside<Pool>(table, prefix, contender, workers);
+    EnterBurst<Pool, 100'000>(table, prefix + "submit 7 that compute and wait",
+                              contender, workers);
   }
 }
 
