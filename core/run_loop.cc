@@ -39,7 +39,7 @@ class RunLoop::Core : public internal::ForkWitness {
     return caller != nullptr && caller->id() == owner_;
   }
 
-  absl::Status Post(absl::AnyInvocable<void() &&>&& work) {
+  absl::Status Post(absl::AnyInvocable<void() &&>&& work, bool is_sent) {
     if (!work) return absl::InvalidArgumentError("weft: Post: empty work");
     if (is_lost()) return LostError();
     internal::Snapshot context = ThreadContext::Capture();
@@ -47,14 +47,22 @@ class RunLoop::Core : public internal::ForkWitness {
     if (is_stopped_) {
       return absl::FailedPreconditionError("weft: Post: the loop has stopped");
     }
-    if (HasLostItsThread()) {
+    if (NoticeLostThread()) {
       return absl::FailedPreconditionError(
           "weft: Post: the loop's thread has ended");
     }
-    posted_.emplace_back(std::move(work), std::move(context));
+    posted_.emplace_back(std::move(work), std::move(context), is_sent);
     arrivals_.Add();
     if (posted_.size() == 1) Announce();
     return absl::OkStatus();
+  }
+
+  void AwaitSent(const absl::Notification& is_over) {
+    if (internal::SpinUntil([&] { return is_over.HasBeenNotified(); })) return;
+    while (!is_over.WaitForNotificationWithTimeout(kLookForThreadEvery)) {
+      const absl::MutexLock lock(&mutex_);
+      if (NoticeLostThread()) return;
+    }
   }
 
   void Stop() {
@@ -74,6 +82,7 @@ class RunLoop::Core : public internal::ForkWitness {
     }
     owner_ = caller.id();
     owner_state_ = caller.Share();
+    NoticeLostThread();  // We may be in a thread_local's destructor.
     ++runs_;
     return absl::OkStatus();
   }
@@ -83,9 +92,8 @@ class RunLoop::Core : public internal::ForkWitness {
     if (!BelongsToCaller()) {
       const backend::NoCancellation no_cancellation;
       const absl::MutexLock lock(&mutex_);
-      // One that left by the OS's exit call may not have counted itself out.
-      while (runs_ > 0 && !HasLostItsThread()) {
-        changed_.WaitWithTimeout(&mutex_, absl::Milliseconds(50));
+      while (!NoticeLostThread() && runs_ > 0) {
+        changed_.WaitWithTimeout(&mutex_, kLookForThreadEvery);
       }
       owner_ = 0;
     }
@@ -127,14 +135,29 @@ class RunLoop::Core : public internal::ForkWitness {
   struct Item {
     absl::AnyInvocable<void() &&> work;
     internal::Snapshot context;
+    bool is_sent;
   };
+
+  // A thread that leaves by the OS's exit call tells nobody.
+  static constexpr absl::Duration kLookForThreadEvery = absl::Milliseconds(50);
 
   static absl::Status LostError() {
     return absl::FailedPreconditionError("weft: RunLoop: lost in fork");
   }
 
-  bool HasLostItsThread() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    return owner_state_ != nullptr && owner_state_->has_finished();
+  // Returns true once the loop's thread has ended, having dropped the work of
+  // each Send. That comes before anyone else runs the loop, so `batch_` is
+  // free.
+  bool NoticeLostThread() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    if (has_lost_thread_) return true;
+    if (owner_state_ == nullptr || !owner_state_->has_finished()) return false;
+    for (std::vector<Item>* const items : {&batch_, &posted_}) {
+      for (Item& item : *items) {
+        if (item.is_sent) item.work = [] {};
+      }
+    }
+    has_lost_thread_ = true;
+    return true;
   }
 
   void Announce() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
@@ -168,6 +191,7 @@ class RunLoop::Core : public internal::ForkWitness {
   absl::CondVar changed_;
   std::vector<Item> posted_ ABSL_GUARDED_BY(mutex_);
   bool is_stopped_ ABSL_GUARDED_BY(mutex_) = false;
+  bool has_lost_thread_ ABSL_GUARDED_BY(mutex_) = false;
   int runs_ ABSL_GUARDED_BY(mutex_) = 0;
   internal::StatePtr<> owner_state_ ABSL_GUARDED_BY(mutex_);
   std::atomic<bool> has_news_ = false;  // A hint; the lock orders the data.
@@ -190,7 +214,15 @@ RunLoop::~RunLoop() {
 }
 
 absl::Status RunLoop::Post(absl::AnyInvocable<void() &&> work) {
-  return core_->Post(std::move(work));
+  return core_->Post(std::move(work), /*is_sent=*/false);
+}
+
+absl::Status RunLoop::PostForSend(absl::AnyInvocable<void() &&> work,
+                                  const absl::Notification& is_over) {
+  const std::shared_ptr<Core> core = core_;
+  absl::Status status = core->Post(std::move(work), /*is_sent=*/true);
+  if (status.ok()) core->AwaitSent(is_over);
+  return status;
 }
 
 absl::Status RunLoop::Run() { return Drive(/*waits=*/true); }

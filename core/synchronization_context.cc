@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/synchronization/notification.h"
@@ -48,19 +49,26 @@ absl::Status SynchronizationContext::Send(absl::FunctionRef<void()> work) {
   }
   const backend::NoCancellation no_cancellation;
   Reply reply;
-  absl::Status status =
-      Post([&work, pending = std::unique_ptr<Reply, Notify>(&reply)]() mutable {
+  absl::Status status = PostForSend(
+      [&work, pending = std::unique_ptr<Reply, Notify>(&reply)]() mutable {
         pending->exception = internal::Catch(work);
         pending->has_run = true;
         pending.reset();
-      });
-  if (!internal::SpinUntil([&] { return reply.is_over.HasBeenNotified(); })) {
-    reply.is_over.WaitForNotification();
-  }
+      },
+      reply.is_over);
   if (!status.ok()) return status;
   internal::Rethrow(std::move(reply.exception));
   if (reply.has_run) return absl::OkStatus();
   return absl::AbortedError("weft: Send: the work was thrown away unfinished");
+}
+
+absl::Status SynchronizationContext::PostForSend(
+    absl::AnyInvocable<void() &&> work, const absl::Notification& is_over) {
+  absl::Status status = Post(std::move(work));
+  if (!internal::SpinUntil([&] { return is_over.HasBeenNotified(); })) {
+    is_over.WaitForNotification();
+  }
+  return status;
 }
 
 }  // namespace weft

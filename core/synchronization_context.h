@@ -21,6 +21,7 @@
 #include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/synchronization/notification.h"
 #include "weft/internal/binding.h"
 #include "weft/internal/block_cache.h"
 #include "weft/internal/exceptions.h"
@@ -48,12 +49,18 @@ class SynchronizationContext {
 
  protected:
   virtual bool RunsOnCaller() const { return Current() == this; }
+
+ private:
+  // Posts `work`, and waits until nothing will touch it again.
+  virtual absl::Status PostForSend(absl::AnyInvocable<void() &&> work,
+                                   const absl::Notification& is_over);
 };
 
 // Runs posted work on one thread, in order, each in its poster's context. The
 // thread is the first to call Run or RunUntilIdle, or the one that Start makes;
-// until there is one, Send waits. Work that it leaves behind as it ends waits
-// for the destructor. Any thread may call Post, Send and Stop.
+// until there is one, Send waits. If it ends and leaves work behind, each Send
+// gives kAborted, and what was posted runs in the destructor. Any thread may
+// call Post, Send and Stop.
 class RunLoop final : public SynchronizationContext {
  public:
   RunLoop();
@@ -97,6 +104,8 @@ class RunLoop final : public SynchronizationContext {
   class Core;
 
   bool RunsOnCaller() const override;
+  absl::Status PostForSend(absl::AnyInvocable<void() &&> work,
+                           const absl::Notification& is_over) override;
   absl::Status Drive(bool waits);
 
   std::shared_ptr<Core> core_;  // Shared, since work may destroy the loop.

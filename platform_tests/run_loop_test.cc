@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <stdexcept>
+#include <thread>
 #include <vector>
 
 #include "weft/context.h"
@@ -161,6 +162,57 @@ TEST(RunLoop, WorkThatEndsItsThreadLosesNoOther) {
     ASSERT_OK(loop.Start());
   }
   EXPECT_EQ(trace.text(), "rest");
+}
+
+TEST(RunLoop, SentWorkThatEndsItsThreadIsAborted) {
+  for (const auto& call : ExitCalls()) {
+    RunLoop loop;
+    ASSERT_OK(loop.Start());
+    EXPECT_ERROR(loop.Send([&] { call.exit(); }), kAborted, "unfinished");
+  }
+}
+
+// The loop's thread calls `last` and ends, with a Post and a Send still queued.
+void ExpectOnlyTheSendIsDropped(void (*last)(RunLoop&)) {
+  // Nothing shows when a Send has been queued, so try until one was in time.
+  absl::Status status;
+  do {
+    Trace trace;
+    {
+      RunLoop loop;
+      absl::Notification is_idle;
+      std::atomic<bool> is_sending = false;
+      const auto thread = Must(Spawn([&] {
+        EXPECT_OK(loop.RunUntilIdle());
+        last(loop);
+        is_idle.Notify();
+        // Waking this thread instead could let it overtake the sender.
+        while (!is_sending) std::this_thread::yield();
+      }));
+      is_idle.WaitForNotification();
+      EXPECT_OK(loop.Post(trace.Adder("posted")));
+      is_sending = true;
+      status = loop.Send(trace.Adder("sent"));
+    }
+    ASSERT_EQ(trace.text(), "posted");
+  } while (absl::IsFailedPrecondition(status));
+  EXPECT_ERROR(status, kAborted, "unfinished");
+}
+
+TEST(RunLoop, SendGivesUpWhenTheThreadLeavesItBehind) {
+  ExpectOnlyTheSendIsDropped([](RunLoop&) {});
+}
+
+TEST(RunLoop, AThreadThatHasEndedRunsNoSend) {
+  // Not a member, which MinGW may free before it calls the destructor.
+  static RunLoop* to_run = nullptr;
+  struct LateRunner {
+    ~LateRunner() { EXPECT_OK(to_run->RunUntilIdle()); }
+  };
+  ExpectOnlyTheSendIsDropped([](RunLoop& loop) {
+    to_run = &loop;
+    thread_local const LateRunner runner;
+  });
 }
 
 #ifdef ABSL_HAVE_EXCEPTIONS

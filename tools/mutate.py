@@ -94,6 +94,12 @@ FAULTS = [
           "work = nullptr;", ""),
     Fault("a loop drops its work as it ends", "run_loop", "core/run_loop.cc",
           "core_->Run(/*waits=*/false);", ""),
+    Fault("a Send outwaits the loop's thread", "run_loop", "core/run_loop.cc",
+          "if (NoticeLostThread()) return;", ""),
+    Fault("a Send that gave up stays queued", "run_loop", "core/run_loop.cc",
+          "if (item.is_sent) item.work = [] {};", "if (item.is_sent) continue;"),
+    Fault("a Send runs on a thread that has ended", "run_loop", "core/run_loop.cc",
+          "NoticeLostThread(); //", "//"),
 ]
 
 
