@@ -5,6 +5,8 @@
 #include <thread>
 #include <vector>
 
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
 #include "weft/test/os.h"
 
 namespace weft::race {
@@ -25,6 +27,9 @@ class Load {
         }
       });
     }
+    // Linux takes this long to count them as load. Until then a start can be
+    // twenty times as quick, and a short repetition would see nothing else.
+    absl::SleepFor(absl::Milliseconds(150));
   }
 
  private:
