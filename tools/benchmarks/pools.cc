@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "absl/base/attributes.h"
 #include "tools/benchmarks/race.h"
 #include "weft/context.h"
 #include "weft/synchronization_context.h"
@@ -61,4 +62,9 @@ const Entries entries([] {
 });
 
 }  // namespace
+
+ABSL_ATTRIBUTE_NOINLINE void CountTo(int steps) {
+  for (int step = 0; step < steps; ++step) benchmark::DoNotOptimize(step);
+}
+
 }  // namespace weft::race

@@ -87,7 +87,9 @@ void EnterStream(const std::string& table, const std::string& prefix,
   });
 }
 
-// Each task counts to `kSteps`.
+// One copy for all contenders, since its speed depends on its address.
+void CountTo(int steps);
+
 template <typename Pool, int kSteps>
 void EnterBurst(const std::string& table, const std::string& name,
                 const std::string& contender, int workers) {
@@ -98,8 +100,7 @@ void EnterBurst(const std::string& table, const std::string& name,
         Tally tally(kTasks);
         for (int i = 0; i < kTasks; ++i) {
           pool.Post([&tally] {
-            for (int step = 0; step < kSteps; ++step)
-              benchmark::DoNotOptimize(step);
+            if (kSteps > 0) CountTo(kSteps);
             tally.Count();
           });
         }
