@@ -92,7 +92,7 @@ class RunLoop::Core : public internal::ForkWitness {
     if (!BelongsToCaller()) {
       const backend::NoCancellation no_cancellation;
       const absl::MutexLock lock(&mutex_);
-      while (!NoticeLostThread() && runs_ > 0) {
+      for (NoticeLostThread(); runs_ > 0; NoticeLostThread()) {
         changed_.WaitWithTimeout(&mutex_, kLookForThreadEvery);
       }
       owner_ = 0;
@@ -115,6 +115,10 @@ class RunLoop::Core : public internal::ForkWitness {
     while (next_ < batch_.size() || Refill(waits)) {
       Item& item = batch_[next_++];
       absl::AnyInvocable<void() &&> work = std::move(item.work);
+      if (!work) {
+        const internal::Snapshot dropped = std::move(item.context);
+        continue;
+      }
       thread.Push(std::move(item.context));
       const absl::Cleanup pop = [&] {
         work = nullptr;
@@ -152,9 +156,10 @@ class RunLoop::Core : public internal::ForkWitness {
     if (owner_state_ == nullptr || !owner_state_->has_finished()) return false;
     for (std::vector<Item>* const items : {&batch_, &posted_}) {
       for (Item& item : *items) {
-        if (item.is_sent) item.work = [] {};
+        if (item.is_sent) item.work = nullptr;
       }
     }
+    runs_ = 0;  // Its frames may not have been unwound.
     has_lost_thread_ = true;
     return true;
   }

@@ -58,7 +58,7 @@ class SynchronizationContext {
 
 // Runs posted work on one thread, in order, each in its poster's context. The
 // thread is the first to call Run or RunUntilIdle, or the one that Start makes;
-// until there is one, Send waits. If it ends and leaves work behind, each Send
+// until there is one, Send waits. Once it has ended, a Send that still waits
 // gives kAborted, and what was posted runs in the destructor. Any thread may
 // call Post, Send and Stop.
 class RunLoop final : public SynchronizationContext {

@@ -6,6 +6,7 @@
 #include <thread>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "weft/context.h"
 #include "weft/synchronization_context.h"
 #include "weft/test/testing.h"
@@ -191,11 +192,13 @@ void ExpectOnlyTheSendIsDropped(void (*last)(RunLoop&)) {
       }));
       is_idle.WaitForNotification();
       EXPECT_OK(loop.Post(trace.Adder("posted")));
+      const Registration registration = AddContextPropagator(
+          [] { return 0; }, [&](int) { return trace.Add("entered"), 0; });
       is_sending = true;
       status = loop.Send(trace.Adder("sent"));
     }
     ASSERT_EQ(trace.text(), "posted");
-  } while (absl::IsFailedPrecondition(status));
+  } while (absl::StrContains(status.message(), "thread has ended"));
   EXPECT_ERROR(status, kAborted, "unfinished");
 }
 
@@ -203,16 +206,34 @@ TEST(RunLoop, SendGivesUpWhenTheThreadLeavesItBehind) {
   ExpectOnlyTheSendIsDropped([](RunLoop&) {});
 }
 
-TEST(RunLoop, AThreadThatHasEndedRunsNoSend) {
+// Has the caller run `loop` from a thread_local's destructor.
+void RunAfterTheEnd(RunLoop& loop) {
   // Not a member, which MinGW may free before it calls the destructor.
   static RunLoop* to_run = nullptr;
   struct LateRunner {
     ~LateRunner() { EXPECT_OK(to_run->RunUntilIdle()); }
   };
-  ExpectOnlyTheSendIsDropped([](RunLoop& loop) {
-    to_run = &loop;
-    thread_local const LateRunner runner;
-  });
+  to_run = &loop;
+  thread_local const LateRunner runner;
+}
+
+TEST(RunLoop, AThreadThatHasEndedRunsNoSend) {
+  ExpectOnlyTheSendIsDropped(RunAfterTheEnd);
+}
+
+TEST(RunLoop, DestructorWaitsEvenForAThreadThatHasEnded) {
+  auto loop = std::make_unique<RunLoop>();
+  absl::Notification is_running;
+  absl::Notification is_gone;
+  EXPECT_OK(loop->Post([&] {
+    is_running.Notify();
+    EXPECT_FALSE(
+        is_gone.WaitForNotificationWithTimeout(absl::Milliseconds(50)));
+  }));
+  const auto thread = Must(Spawn([&] { RunAfterTheEnd(*loop); }));
+  is_running.WaitForNotification();
+  loop = nullptr;
+  is_gone.Notify();
 }
 
 #ifdef ABSL_HAVE_EXCEPTIONS

@@ -91,15 +91,20 @@ FAULTS = [
     Fault("a woken worker calls for no help", "pool", "core/pool/scheduler.cc",
           "if (HasWork()) idle_.WakeIfNeeded();", ""),
     Fault("a loop's work is destroyed outside its context", "run_loop", "core/run_loop.cc",
-          "work = nullptr;", ""),
+          "[&] { work = nullptr;", "[&] {"),
     Fault("a loop drops its work as it ends", "run_loop", "core/run_loop.cc",
           "core_->Run(/*waits=*/false);", ""),
     Fault("a Send outwaits the loop's thread", "run_loop", "core/run_loop.cc",
           "if (NoticeLostThread()) return;", ""),
     Fault("a Send that gave up stays queued", "run_loop", "core/run_loop.cc",
-          "if (item.is_sent) item.work = [] {};", "if (item.is_sent) continue;"),
+          "if (item.is_sent) item.work = nullptr;", "if (item.is_sent) continue;"),
     Fault("a Send runs on a thread that has ended", "run_loop", "core/run_loop.cc",
           "NoticeLostThread(); //", "//"),
+    Fault("a dropped Send enters its context", "run_loop", "core/run_loop.cc",
+          "const internal::Snapshot dropped = std::move(item.context);",
+          "thread.Push(std::move(item.context)); thread.Pop();"),
+    Fault("a loop is destroyed under a late run", "run_loop", "core/run_loop.cc",
+          "for (NoticeLostThread(); runs_ > 0;", "for (; !NoticeLostThread() && runs_ > 0;"),
 ]
 
 
