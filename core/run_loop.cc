@@ -150,7 +150,7 @@ class RunLoop::Core : public internal::ForkWitness {
   }
 
   // Returns true once the loop's thread has ended, having dropped the work of
-  // each Send. Nobody runs the loop before that, so `batch_` is not in use.
+  // each Send. Every later run comes here first, so `batch_` is not in use.
   bool NoticeLostThread() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     if (has_lost_thread_) return true;
     if (owner_state_ == nullptr || !owner_state_->has_finished()) return false;
