@@ -10,10 +10,12 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <exception>
 #include <fstream>
 #include <vector>
 
 #include "absl/synchronization/blocking_counter.h"
+#include "weft/internal/exceptions.h"
 #include "weft/main_scope.h"
 #include "weft/test/testing.h"
 #include "weft/thread.h"
@@ -227,9 +229,17 @@ TEST_F(StackCacheDeathTest, RunningOutOfMappingsLeaksNothing) {
     for (char* next = filler; mprotect(next, page, PROT_READ) == 0;) {
       next += 2 * page;
     }
-    const absl::Status status = Spawn([] {}).status();
+    absl::Status status;
+    // musl's malloc needs a mapping too, so there it may be std::bad_alloc.
+    const std::exception_ptr thrown =
+        internal::Catch([&] { status = Spawn([] {}).status(); });
     munmap(filler, 2 * limit * page);
-    EXPECT_ERROR(status, kResourceExhausted, "stack_size");
+    if (thrown == nullptr) {
+      EXPECT_ERROR(status, kResourceExhausted, "stack_size");
+    } else {
+      EXPECT_EQ(internal::Describe(thrown).message(),
+                "it threw: std::bad_alloc");
+    }
     crowd.clear();
     TrimStackCache();
     EXPECT_LT(MeasureUsage().mapped_bytes - before, 4 * kMiB);
