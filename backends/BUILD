@@ -74,10 +74,3 @@ cc_library(
         "@abseil-cpp//absl/time",
     ],
 )
-
-cc_library(
-    name = "list",
-    hdrs = ["list.h"],
-    include_prefix = "weft/internal",
-    visibility = ["//:__subpackages__"],
-)

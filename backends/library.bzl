@@ -1,9 +1,12 @@
-"""How weft's own libraries are declared."""
+"""How weft's own libraries and their unit tests are declared."""
 
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
-def weft_library(name, include_prefix = "weft", **kwargs):
+def weft_library(name, **kwargs):
     """A library whose headers are included as "weft/...".
+
+    core/thread/spin.h is "weft/thread/spin.h", and backends/posix/os.h is
+    "weft/backends/posix/os.h".
 
     It is linked statically, so nothing needs exporting on Windows. It asks for
     C++20 itself, so that a user who forgets the flag gets our one error in their
@@ -11,18 +14,41 @@ def weft_library(name, include_prefix = "weft", **kwargs):
 
     Args:
       name: The target's name.
-      include_prefix: The folder that its headers appear in.
       **kwargs: As for cc_library.
     """
+
+    # A prefix adds a flag to each dependent's command. Without one, the two
+    # Windows flavours can share their object files.
+    if "hdrs" in kwargs:
+        is_core = native.package_name().startswith("core")
+        kwargs.setdefault("strip_include_prefix", "/core" if is_core else "/")
+        kwargs["include_prefix"] = "weft"
     cc_library(
         name = name,
         copts = select({
             Label("//backends:takes_msvc_flags"): ["/std:c++20"],
             "//conditions:default": ["-std=c++20"],
         }),
-        # A prefix adds a flag to each dependent's command, so the two Windows
-        # flavours could share no object file.
-        include_prefix = include_prefix if "hdrs" in kwargs else None,
         linkstatic = True,
         **kwargs
     )
+
+def weft_unit_test(name, deps, **kwargs):
+    """One program with the tests of every *_test.cc in the caller's folder.
+
+    Args:
+      name: The target's name.
+      deps: What it tests. GoogleTest is added.
+      **kwargs: As for cc_test.
+    """
+    cc_test(
+        name = name,
+        size = "small",
+        srcs = native.glob(["*_test.cc"]),
+        deps = deps + ["@googletest//:gtest_main"],
+        **kwargs
+    )
+
+def weft_files(extension):
+    """Returns the files of the caller's folder with that extension, tests aside."""
+    return native.glob(["*." + extension], exclude = ["*_test.cc"])

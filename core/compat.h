@@ -15,7 +15,7 @@
 #ifndef WEFT_CORE_COMPAT_H_
 #define WEFT_CORE_COMPAT_H_
 
-#include "weft/internal/standard.h"
+#include "weft/base/standard.h"
 #ifdef WEFT_HAS_CXX20
 
 #include <exception>
@@ -25,7 +25,7 @@
 #include <utility>
 
 #include "weft/backend.h"
-#include "weft/internal/compat_state.h"
+#include "weft/compat/compat_state.h"
 
 namespace weft::compat {
 
@@ -96,7 +96,7 @@ class jthread {
   }
   ~jthread() {
     if (!joinable()) return;
-    if (thread_.state_->is_lost()) {  // In the child of a fork.
+    if (thread_.state_->is_inherited()) {  // In the child of a fork.
       detach();
     } else {
       request_stop();

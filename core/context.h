@@ -12,7 +12,7 @@
 #ifndef WEFT_CORE_CONTEXT_H_
 #define WEFT_CORE_CONTEXT_H_
 
-#include "weft/internal/standard.h"
+#include "weft/base/standard.h"
 #ifdef WEFT_HAS_CXX20
 
 #include <atomic>
@@ -23,8 +23,8 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "weft/internal/context_map.h"
-#include "weft/internal/thread_context.h"
+#include "weft/context/context_map.h"
+#include "weft/context/thread_context.h"
 #include "weft/registration.h"  // IWYU pragma: export
 
 namespace weft {

@@ -10,7 +10,7 @@
 #ifndef WEFT_CORE_CULTURE_H_
 #define WEFT_CORE_CULTURE_H_
 
-#include "weft/internal/standard.h"
+#include "weft/base/standard.h"
 #ifdef WEFT_HAS_CXX20
 
 #include <locale>

@@ -8,8 +8,8 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
-#include "weft/internal/outcome.h"
-#include "weft/pool/task.h"
+#include "weft/binding/outcome.h"
+#include "weft/executor/task.h"
 
 namespace weft {
 

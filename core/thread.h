@@ -18,7 +18,7 @@
 #ifndef WEFT_CORE_THREAD_H_
 #define WEFT_CORE_THREAD_H_
 
-#include "weft/internal/standard.h"
+#include "weft/base/standard.h"
 #ifdef WEFT_HAS_CXX20
 
 #include <atomic>
@@ -31,12 +31,12 @@
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
 #include "weft/backend.h"
-#include "weft/internal/binding.h"
-#include "weft/internal/launch.h"
-#include "weft/internal/outcome.h"
-#include "weft/internal/spawner.h"
-#include "weft/internal/thread_state.h"
-#include "weft/options.h"     // IWYU pragma: export
+#include "weft/binding/binding.h"
+#include "weft/binding/outcome.h"
+#include "weft/options.h"  // IWYU pragma: export
+#include "weft/thread/launch.h"
+#include "weft/thread/spawner.h"
+#include "weft/thread/thread_state.h"
 #include "weft/thread_ref.h"  // IWYU pragma: export
 
 namespace weft {

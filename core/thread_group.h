@@ -10,7 +10,7 @@
 #ifndef WEFT_CORE_THREAD_GROUP_H_
 #define WEFT_CORE_THREAD_GROUP_H_
 
-#include "weft/internal/standard.h"
+#include "weft/base/standard.h"
 #ifdef WEFT_HAS_CXX20
 
 #include <memory>
@@ -20,7 +20,7 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
-#include "weft/internal/group_member.h"
+#include "weft/group/group_member.h"
 #include "weft/thread.h"  // IWYU pragma: export
 
 namespace weft {

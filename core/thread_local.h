@@ -6,7 +6,7 @@
 #ifndef WEFT_CORE_THREAD_LOCAL_H_
 #define WEFT_CORE_THREAD_LOCAL_H_
 
-#include "weft/internal/standard.h"
+#include "weft/base/standard.h"
 #ifdef WEFT_HAS_CXX20
 
 #include <functional>
@@ -14,8 +14,8 @@
 #include <utility>
 
 #include "absl/base/optimization.h"
-#include "weft/internal/exceptions.h"
-#include "weft/internal/local_key.h"
+#include "weft/binding/exceptions.h"
+#include "weft/local/local_key.h"
 
 namespace weft {
 

@@ -7,7 +7,7 @@
 #ifndef WEFT_CORE_THREAD_POOL_H_
 #define WEFT_CORE_THREAD_POOL_H_
 
-#include "weft/internal/standard.h"
+#include "weft/base/standard.h"
 #ifdef WEFT_HAS_CXX20
 
 #include <cstddef>
@@ -20,15 +20,15 @@
 #include "absl/status/statusor.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
+#include "weft/binding/binding.h"
+#include "weft/executor/task.h"
 #include "weft/future.h"  // IWYU pragma: export
-#include "weft/internal/binding.h"
-#include "weft/pool/task.h"
 #include "weft/thread.h"  // IWYU pragma: export
 
 namespace weft {
 namespace internal {
 
-class Crew;
+class Workers;
 
 template <typename F>
 concept NotDeadline = !std::is_same_v<std::remove_cvref_t<F>, absl::Time> &&
@@ -128,12 +128,12 @@ class ThreadPool {
   std::optional<int> CurrentWorker() const;
 
  private:
-  explicit ThreadPool(std::shared_ptr<internal::Crew> crew);
+  explicit ThreadPool(std::shared_ptr<internal::Workers> workers);
 
   // Takes over `task`, which is null if there was no memory.
   absl::Status Add(internal::Task* task, absl::Time deadline);
 
-  std::shared_ptr<internal::Crew> crew_;  // Shared with the workers.
+  std::shared_ptr<internal::Workers> workers_;  // Shared with the workers.
 };
 
 }  // namespace weft

@@ -12,8 +12,8 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
-#include "weft/internal/thread_state.h"
 #include "weft/options.h"
+#include "weft/thread/thread_state.h"
 
 namespace weft {
 

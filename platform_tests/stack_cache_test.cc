@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "absl/synchronization/blocking_counter.h"
-#include "weft/internal/exceptions.h"
+#include "weft/binding/exceptions.h"
 #include "weft/main_scope.h"
 #include "weft/test/testing.h"
 #include "weft/thread.h"

@@ -25,10 +25,10 @@ class Fault(NamedTuple):
     new: str
 
 
-LIFE = "core/internal/thread_life.cc"
-STATE = "core/internal/thread_state.cc"
-SETTINGS = "core/internal/settings.cc"
-WORKER = "core/pool/worker.cc"
+LIFE = "core/thread/thread_life.cc"
+STATE = "core/thread/thread_state.cc"
+SETTINGS = "core/thread/settings.cc"
+WORKER = "core/executor/worker.cc"
 CACHE = "backends/posix/stack_cache.cc"
 
 FAULTS = [
@@ -47,12 +47,12 @@ FAULTS = [
     Fault("a thread may join itself", "lifetime", STATE, "if (IsCaller()) {", "if (is_adopted_) {"),
     Fault("a forwarded exception can be lost", "binding", STATE,
           "if (exception_) TerminateWith(TakeException());", ""),
-    Fault("fork leaves threads unmarked", "posix", STATE, "is_lost_ = true;", ""),
-    Fault("a name is cut inside a character", "options", "core/internal/utf8.cc",
+    Fault("fork leaves threads unmarked", "posix", STATE, "is_inherited_ = true;", ""),
+    Fault("a name is cut inside a character", "options", "core/base/utf8.cc",
           "while (max_bytes > 0 && IsContinuation(text[max_bytes])) --max_bytes;", ""),
     Fault("a worker's priority may be lowered for good", "pool_reset", SETTINGS,
           "if (must_be_undoable &&", "if (!must_be_undoable &&"),
-    Fault("a forced unwind is swallowed", "posix", "core/internal/exceptions.cc",
+    Fault("a forced unwind is swallowed", "posix", "core/binding/exceptions.cc",
           "backend::ResumeForcedUnwind(); throw;", "return nullptr;"),
     Fault("stacks have no guard", "stack_cache", "backends/posix/stack.cc",
           "bytes, PROT_NONE", "bytes, PROT_READ | PROT_WRITE"),
@@ -72,39 +72,39 @@ FAULTS = [
     Fault("the creator's signals stay blocked", "posix", "backends/posix/thread.cc",
           "pthread_sigmask(SIG_SETMASK, &previous, nullptr);", ""),
     Fault("a library is not pinned", "unloading", "backends/posix/current.cc", "PinModule();", ""),
-    Fault("ThreadLocal changes errno", "thread_local", "core/internal/local_key.cc",
+    Fault("ThreadLocal changes errno", "thread_local", "core/local/local_key.cc",
           "errno = c;", "static_cast<void>(c);"),
-    Fault("exit hooks run oldest first", "hooks", "core/thread_hook.cc",
+    Fault("exit hooks run oldest first", "hooks", "core/hooks/thread_hook.cc",
           "[--started_]", "[hooks_->size() - started_--]"),
     Fault("MainScope does not wait for thread_local destructors", "main_scope",
-          "core/main_scope.cc", "has_finished && thread->Watch()", "has_finished && !thread"),
-    Fault("a member's failure does not stop its group", "group", "core/thread_group.cc",
+          "core/foreground/main_scope.cc", "has_finished && thread->Watch()", "has_finished && !thread"),
+    Fault("a member's failure does not stop its group", "group", "core/group/thread_group.cc",
           "RequestStop(); return true;", "return true;"),
-    Fault("an out-of-order unbind is forgotten", "context", "core/internal/thread_context.cc",
+    Fault("an out-of-order unbind is forgotten", "context", "core/context/thread_context.cc",
           "later->hidden.swap(hidden);", ""),
     Fault("workers are not reset", "pool_reset", WORKER, "settings.Undo(keeps_foreground);",
           "if (keeps_foreground) settings.Undo(true);"),
     Fault("a finished task's context lingers", "pool_reset", WORKER,
           "|| task->context.values != inherited_", ""),
-    Fault("workers inherit their creator's context", "pool_reset", "core/thread_pool.cc",
+    Fault("workers inherit their creator's context", "pool_reset", "core/executor/thread_pool.cc",
           "options.flow_context = false;", ""),
-    Fault("a woken worker calls for no help", "pool", "core/pool/scheduler.cc",
+    Fault("a woken worker calls for no help", "pool", "core/executor/scheduler.cc",
           "if (HasWork()) idle_.WakeIfNeeded();", ""),
-    Fault("a loop's work is destroyed outside its context", "run_loop", "core/run_loop.cc",
+    Fault("a loop's work is destroyed outside its context", "run_loop", "core/executor/run_loop.cc",
           "[&] { work = nullptr;", "[&] {"),
-    Fault("a loop drops its work as it ends", "run_loop", "core/run_loop.cc",
+    Fault("a loop drops its work as it ends", "run_loop", "core/executor/run_loop.cc",
           "core_->Run(/*waits=*/false);", ""),
-    Fault("a Send outwaits the loop's thread", "run_loop", "core/run_loop.cc",
-          "if (NoticeLostThread()) return;", ""),
-    Fault("a Send that gave up stays queued", "run_loop", "core/run_loop.cc",
+    Fault("a Send outwaits the loop's thread", "run_loop", "core/executor/run_loop.cc",
+          "if (NoticeEndedThread()) return;", ""),
+    Fault("a Send that gave up stays queued", "run_loop", "core/executor/run_loop.cc",
           "if (item.is_sent) item.work = nullptr;", "if (item.is_sent) continue;"),
-    Fault("a Send runs on a thread that has ended", "run_loop", "core/run_loop.cc",
-          "NoticeLostThread(); //", "//"),
-    Fault("a dropped Send enters its context", "run_loop", "core/run_loop.cc",
+    Fault("a Send runs on a thread that has ended", "run_loop", "core/executor/run_loop.cc",
+          "NoticeEndedThread(); //", "//"),
+    Fault("a dropped Send enters its context", "run_loop", "core/executor/run_loop.cc",
           "const internal::Snapshot dropped = std::move(item.context);",
           "thread.Push(std::move(item.context)); thread.Pop();"),
-    Fault("a loop is destroyed under a late run", "run_loop", "core/run_loop.cc",
-          "for (NoticeLostThread(); runs_ > 0;", "for (; !NoticeLostThread() && runs_ > 0;"),
+    Fault("a loop is destroyed under a late run", "run_loop", "core/executor/run_loop.cc",
+          "for (NoticeEndedThread(); runs_ > 0;", "for (; !NoticeEndedThread() && runs_ > 0;"),
 ]
 
 

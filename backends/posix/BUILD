@@ -15,10 +15,9 @@ weft_library(
         "stack.h",
         "stack_cache.h",
     ],
-    include_prefix = "weft/backends/posix",
     deps = [
         ":support",
-        "//backends:list",
+        "//backends/shared",
         "@abseil-cpp//absl/base:no_destructor",
         "@abseil-cpp//absl/container:inlined_vector",
         "@abseil-cpp//absl/log:absl_log",
@@ -49,7 +48,6 @@ weft_library(
         "os.h",
         "process.h",
     ],
-    include_prefix = "weft/backends/posix",
     linkopts = ["-pthread"] + select({
         "@platforms//os:linux": ["-ldl"],
         "//conditions:default": [],

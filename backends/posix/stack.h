@@ -10,7 +10,7 @@
 #include <span>
 
 #include "weft/backends/posix/current.h"
-#include "weft/internal/list.h"
+#include "weft/shared/list.h"
 
 namespace weft::backend::posix {
 

@@ -9,7 +9,6 @@ weft_library(
         "thread.cc",
     ],
     hdrs = ["flavour.h"],
-    include_prefix = "weft/backends/win32",
     target_compatible_with = ["@platforms//os:windows"],
     visibility = ["//backends:__subpackages__"],
     deps = [

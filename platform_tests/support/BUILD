@@ -53,7 +53,7 @@ cc_library(
     linkstatic = True,
     deps = [
         ":os",
-        "//core:thread_with_faults",
+        "//core/thread:with_faults",
     ],
     alwayslink = True,
 )

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "weft/internal/exceptions.h"
+#include "weft/binding/exceptions.h"
 #include "weft/test/os.h"
 
 namespace weft::test {

@@ -1,4 +1,4 @@
-// //core:thread_with_faults calls these in place of the seam's.
+// //core/thread:with_faults calls these in place of the seam's.
 
 #include "weft/test/faults.h"
 

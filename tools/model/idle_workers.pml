@@ -1,4 +1,4 @@
-/* The sleep and wake protocol of core/pool/idle_workers.cc, for Spin.
+/* The sleep and wake protocol of core/executor/idle_workers.cc, for Spin.
  *
  * Each statement is one sequentially consistent access. (The code is weaker only
  * in lowering a size, and a size that reads too large costs only a look.) A

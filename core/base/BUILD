@@ -1,0 +1,15 @@
+load("//backends:library.bzl", "weft_files", "weft_library")
+
+# Small tools that know nothing of threads.
+weft_library(
+    name = "base",
+    srcs = weft_files("cc"),
+    hdrs = weft_files("h"),
+    visibility = ["//core:__subpackages__"],
+    deps = [
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:cord",
+        "@abseil-cpp//absl/time",
+    ],
+)

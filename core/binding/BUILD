@@ -1,0 +1,20 @@
+load("//backends:library.bzl", "weft_files", "weft_library")
+
+# A callable, its arguments and its result, for threads, tasks and groups.
+weft_library(
+    name = "binding",
+    srcs = weft_files("cc"),
+    hdrs = weft_files("h"),
+    visibility = ["//core:__subpackages__"],
+    deps = [
+        "//backends:backend",
+        "//backends:seam",
+        "//core/base",
+        "@abseil-cpp//absl/base:config",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/log:absl_log",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)

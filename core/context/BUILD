@@ -1,0 +1,10 @@
+load("//backends:library.bzl", "weft_files", "weft_library")
+
+# Values that follow the work.
+weft_library(
+    name = "context",
+    srcs = weft_files("cc"),
+    hdrs = weft_files("h") + ["//core:context.h"],
+    visibility = ["//core:__subpackages__"],
+    deps = ["//core/thread"],
+)

@@ -1,0 +1,165 @@
+// A thread's current context, the bindings that made it, and the contexts that
+// it interrupted.
+
+#ifndef WEFT_CORE_CONTEXT_THREAD_CONTEXT_H_
+#define WEFT_CORE_CONTEXT_THREAD_CONTEXT_H_
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "weft/backend_locale.h"
+#include "weft/context/context_map.h"
+#include "weft/registration.h"
+#include "weft/shared/list.h"
+#include "weft/thread/attachment.h"
+#include "weft/thread/thread_state.h"
+
+namespace weft {
+class SynchronizationContext;
+}  // namespace weft
+
+namespace weft::internal {
+
+// Another library's state: a propagator captures it as an entrance, which
+// makes it current until the result is destroyed.
+using Entrance = std::function<std::shared_ptr<void>()>;
+using Propagator = std::function<Entrance()>;
+
+Registration AddPropagator(Propagator propagator);
+
+// Returns `key`, which gets a number never used before if it is still zero.
+uint64_t AssignKey(std::atomic<uint64_t>& key);
+
+struct Snapshot {
+  bool empty() const { return values == nullptr && entrances == nullptr; }
+
+  ContextMap values;
+  std::shared_ptr<const std::vector<Entrance>> entrances;
+};
+
+// Copies of the one context that a queue's latest work ran in. Other threads
+// are changing its count too, and a change costs a cache miss. So copies are
+// reused for the work that it submits, and released together.
+class SpentContexts {
+ public:
+  bool empty() const { return count_ == 0; }
+  void Release() {
+    while (count_ > 0) Take();
+  }
+
+  void Keep(ContextMap values) {
+    if (values == nullptr) return;
+    if (count_ == copies_.size()) Release();
+    copies_[count_++] = std::move(values);
+  }
+
+  ContextMap Copy(const ContextMap& values) {
+    if (empty() || copies_[count_ - 1] != values) return values;
+    return Take();
+  }
+
+ private:
+  ContextMap Take() { return std::move(copies_[--count_]); }
+
+  size_t count_ = 0;
+  std::array<ContextMap, 128> copies_;
+};
+
+class ThreadContext;
+
+// One Bind, or one SuppressFlow.
+struct BindingRecord {
+  ~BindingRecord();
+
+  // Null once its frame has ended. Atomic, and relaxed, only to catch the wrong
+  // thread.
+  std::atomic<ThreadContext*> home = nullptr;
+  size_t depth = 0;
+  const ContextNode* value = nullptr;  // Null for a suppression.
+  ContextMap hidden;                   // What comes back when this ends.
+  Link<BindingRecord> link;
+};
+
+// What belongs to the thread and does not flow.
+struct ThreadBound {
+  bool operator==(const ThreadBound&) const = default;
+
+  SynchronizationContext* synchronization_context = nullptr;
+  // Only the last is installed.
+  std::vector<std::shared_ptr<backend::ThreadLocale>> locales;
+};
+
+class ThreadContext final : public Attachment {
+ public:
+  static constexpr Layer kLayer = kContextLayer;
+
+  ThreadContext();
+  explicit ThreadContext(Snapshot inherited);
+  ~ThreadContext() override;
+
+  static ThreadContext* CurrentOrNull() {
+    return ThreadState::Attached<ThreadContext>();
+  }
+  static ThreadContext& Current();
+
+  // Takes its copy of the values from `spent`, if that has one.
+  static Snapshot Capture(SpentContexts* spent = nullptr);
+
+  const ContextMap& values() const { return frame_->values; }
+
+  // Binds `value`, or suppresses flow if it is null, until the record ends.
+  std::unique_ptr<BindingRecord> Bind(ContextMap value);
+
+  // Makes `snapshot` current until the matching Pop, which also ends the
+  // bindings made in between, and returns the values that were then current.
+  void Push(Snapshot&& snapshot) {
+    if (frame_ == &frames_.back()) Deepen();
+    (++frame_)->values = std::move(snapshot.values);
+    if (snapshot.entrances != nullptr)
+      EnterForeign(std::move(snapshot.entrances));
+  }
+  ContextMap Pop() {
+    if (frame_->foreign != nullptr || !frame_->bindings.empty()) EndFrame();
+    return std::move((frame_--)->values);
+  }
+
+  ThreadBound& bound() { return bound_; }
+  // Puts `bound` in force, and returns what was.
+  ThreadBound ExchangeBound(ThreadBound bound);
+
+ private:
+  friend struct BindingRecord;
+  struct ForeignScopes;
+  using Bindings = List<BindingRecord, &BindingRecord::link>;
+
+  struct Frame {
+    ContextMap values;
+    std::unique_ptr<ForeignScopes> foreign;
+    Bindings bindings;
+    int suppressions = 0;
+  };
+
+  void Enter() override;
+  void Leave() override;
+  void Unbind(BindingRecord& record);
+  void Deepen();
+  void EnterForeign(std::shared_ptr<const std::vector<Entrance>> entrances);
+  void EndFrame();
+
+  // Not on the stack, which the OS's exit call may abandon. Those after the
+  // current one are empty.
+  std::vector<Frame> frames_;
+  Frame* frame_;
+  Snapshot inherited_;
+  ThreadBound bound_;
+};
+
+}  // namespace weft::internal
+
+#endif  // WEFT_CORE_CONTEXT_THREAD_CONTEXT_H_

@@ -1,0 +1,57 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//backends:library.bzl", "weft_files", "weft_library")
+
+# One thread: its identity, settings and lifecycle, and the list of all threads.
+# Every feature builds on it, and it names none of them.
+weft_library(
+    name = "thread",
+    srcs = weft_files("cc"),
+    hdrs = weft_files("h") + [
+        "//core:options.h",
+        "//core:registration.h",
+        "//core:thread.h",
+        "//core:thread_ref.h",
+    ],
+    visibility = ["//core:__subpackages__"],
+    deps = [
+        "//backends:backend",
+        "//backends:seam",
+        "//backends/shared",
+        "//core/base",
+        "//core/binding",
+        "@abseil-cpp//absl/base:core_headers",
+        "@abseil-cpp//absl/base:no_destructor",
+        "@abseil-cpp//absl/cleanup",
+        "@abseil-cpp//absl/debugging:leak_check",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/log:absl_log",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/time",
+    ],
+)
+
+# The sources that make seam calls which can fail, with each sent through the
+# test suite's fault injector. Linked first, they take the place of :thread's.
+cc_library(
+    name = "with_faults",
+    testonly = True,
+    srcs = [
+        "settings.cc",
+        "thread_life.cc",
+    ],
+    linkstatic = True,
+    local_defines = ["%s=%sOrFail" % (call, call) for call in [
+        "AdoptThread",
+        "ApplyAffinity",
+        "ApplyName",
+        "ApplyPriority",
+        "ReadAffinity",
+        "ReadPriority",
+        "StartThread",
+    ]],
+    visibility = ["//platform_tests/support:__pkg__"],
+    deps = [":thread"],
+    alwayslink = True,
+)

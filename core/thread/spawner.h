@@ -1,0 +1,91 @@
+// Lets a call with any number of arguments know where it was written.
+//
+// A default argument cannot follow a parameter pack, so the first eight
+// arguments have parameters of their own, which default to Absent.
+
+#ifndef WEFT_CORE_THREAD_SPAWNER_H_
+#define WEFT_CORE_THREAD_SPAWNER_H_
+
+#include <cstddef>
+#include <source_location>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "weft/options.h"
+
+namespace weft::internal {
+
+struct Absent {};
+
+template <typename F>
+concept NotOptions = !std::is_same_v<std::remove_cvref_t<F>, Options>;
+
+// Is called as `([options,] f, args...)`, and calls
+// `launch(options, location, f, args...)`. A call with more than eight
+// arguments for `f` has an empty location.
+template <typename Launch>
+class Spawner {
+ public:
+  constexpr explicit Spawner(Launch launch = {}) : launch_(launch) {}
+
+  // clang-format off
+  template <typename F, typename A = Absent, typename B = Absent,
+            typename C = Absent, typename D = Absent, typename E = Absent,
+            typename G = Absent, typename H = Absent, typename I = Absent>
+  [[nodiscard]] auto operator()(
+      Options options, F&& f, A&& a = {}, B&& b = {}, C&& c = {}, D&& d = {},
+      E&& e = {}, G&& g = {}, H&& h = {}, I&& i = {}, Absent /*end*/ = {},
+      std::source_location where = std::source_location::current()) const {
+    return Trim(options, where, std::forward<F>(f),
+                   std::forward<A>(a), std::forward<B>(b), std::forward<C>(c),
+                   std::forward<D>(d), std::forward<E>(e), std::forward<G>(g),
+                   std::forward<H>(h), std::forward<I>(i));
+  }
+
+  template <NotOptions F, typename A = Absent, typename B = Absent,
+            typename C = Absent, typename D = Absent, typename E = Absent,
+            typename G = Absent, typename H = Absent, typename I = Absent>
+  [[nodiscard]] auto operator()(
+      F&& f, A&& a = {}, B&& b = {}, C&& c = {}, D&& d = {},
+      E&& e = {}, G&& g = {}, H&& h = {}, I&& i = {}, Absent /*end*/ = {},
+      std::source_location where = std::source_location::current()) const {
+    return (*this)(Options(), std::forward<F>(f),
+                   std::forward<A>(a), std::forward<B>(b), std::forward<C>(c),
+                   std::forward<D>(d), std::forward<E>(e), std::forward<G>(g),
+                   std::forward<H>(h), std::forward<I>(i), {}, where);
+  }
+  // clang-format on
+
+  template <typename F, typename... Args>
+    requires(sizeof...(Args) > 8)
+  [[nodiscard]] auto operator()(Options options, F&& f, Args&&... args) const {
+    return launch_(options, std::source_location(), std::forward<F>(f),
+                   std::forward<Args>(args)...);
+  }
+
+  template <NotOptions F, typename... Args>
+    requires(sizeof...(Args) > 8)
+  [[nodiscard]] auto operator()(F&& f, Args&&... args) const {
+    return (*this)(Options(), std::forward<F>(f), std::forward<Args>(args)...);
+  }
+
+ private:
+  template <typename... Parts>
+  auto Trim(Options& options, std::source_location where,
+            Parts&&... parts) const {
+    constexpr size_t kPresent = (!std::is_same_v<Parts, Absent> + ...);
+    std::tuple<Parts&&...> all(std::forward<Parts>(parts)...);
+    return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+      return launch_(options, where,
+                     static_cast<std::tuple_element_t<kIndex, decltype(all)>>(
+                         std::get<kIndex>(all))...);
+    }(std::make_index_sequence<kPresent>());
+  }
+
+  Launch launch_;
+};
+
+}  // namespace weft::internal
+
+#endif  // WEFT_CORE_THREAD_SPAWNER_H_
