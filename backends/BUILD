@@ -69,8 +69,7 @@ cc_library(
     ],
     include_prefix = "weft",
     deps = [
-        "@abseil-cpp//absl/status",
+        "//backends/seam",
         "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/time",
     ],
 )

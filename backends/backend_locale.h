@@ -1,4 +1,5 @@
-// The seam's part for cultures. Only programs that use them link it.
+// The seam's facility for cultures. A backend needs it only if programs use
+// them.
 
 #ifndef WEFT_BACKENDS_BACKEND_LOCALE_H_
 #define WEFT_BACKENDS_BACKEND_LOCALE_H_

@@ -24,8 +24,9 @@
 #include <type_traits>
 #include <utility>
 
-#include "weft/backend.h"
 #include "weft/compat/compat_state.h"
+#include "weft/seam/native_handle.h"
+#include "weft/thread/owner.h"
 
 namespace weft::compat {
 
@@ -33,7 +34,7 @@ class thread {
  public:
   // The standard's own, so ids from moved and unmoved code compare.
   using id = std::thread::id;
-  using native_handle_type = backend::NativeHandle;
+  using native_handle_type = NativeHandle;
   using name_hint = internal::NameHint;
   using stack_size_hint = internal::StackSizeHint;
 
@@ -42,7 +43,7 @@ class thread {
     requires(!std::is_same_v<std::remove_cvref_t<F>, thread>)
   explicit thread(F&& f, Args&&... args) {
     internal::StartCompat</*kOffersToken=*/false>(
-        state_, {}, std::stop_source(std::nostopstate), std::forward<F>(f),
+        owner_, {}, std::stop_source(std::nostopstate), std::forward<F>(f),
         std::forward<Args>(args)...);
   }
   ~thread() {
@@ -56,15 +57,13 @@ class thread {
     return *this;
   }
 
-  void swap(thread& other) noexcept { state_.swap(other.state_); }
-  bool joinable() const noexcept { return state_ != nullptr; }
+  void swap(thread& other) noexcept { std::swap(owner_, other.owner_); }
+  bool joinable() const noexcept { return owner_.has_thread(); }
   void join();
   void detach();
-  id get_id() const noexcept {
-    return joinable() ? state_->StandardId() : id();
-  }
+  id get_id() const noexcept;
   native_handle_type native_handle() {
-    return joinable() ? state_->handle : native_handle_type();
+    return joinable() ? owner_.native_handle() : native_handle_type();
   }
 
   static unsigned hardware_concurrency() noexcept {
@@ -74,7 +73,10 @@ class thread {
  private:
   friend class jthread;
 
-  internal::StatePtr<internal::CompatState> state_;
+  // True in the child of a fork.
+  bool is_inherited() const;
+
+  internal::Owner owner_;
 };
 
 inline void swap(thread& a, thread& b) noexcept { a.swap(b); }
@@ -90,13 +92,13 @@ class jthread {
   template <typename F, typename... Args>
     requires(!std::is_same_v<std::remove_cvref_t<F>, jthread>)
   explicit jthread(F&& f, Args&&... args) {
-    internal::StartCompat</*kOffersToken=*/true>(thread_.state_, {}, source_,
+    internal::StartCompat</*kOffersToken=*/true>(thread_.owner_, {}, source_,
                                                  std::forward<F>(f),
                                                  std::forward<Args>(args)...);
   }
   ~jthread() {
     if (!joinable()) return;
-    if (thread_.state_->is_inherited()) {  // In the child of a fork.
+    if (thread_.is_inherited()) {
       detach();
     } else {
       request_stop();

@@ -23,6 +23,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "weft/base/copy_mark.h"
 #include "weft/context/context_map.h"
 #include "weft/context/thread_context.h"
 #include "weft/registration.h"  // IWYU pragma: export
@@ -52,6 +53,7 @@ class ContextLocal {
 
   // Makes `value` current for the caller and for the work that it starts.
   ContextBinding Bind(T value) const {
+    CheckCopy();
     ContextBinding binding;
     binding.record_ = internal::ThreadContext::Current().Bind(
         std::make_shared<Value>(internal::AssignKey(key_), std::move(value)));
@@ -61,6 +63,7 @@ class ContextLocal {
   // The current value, or null. It is shared between threads, and stays valid
   // while its binding, or the context that it came with, lasts.
   const T* Get() const {
+    CheckCopy();
     const auto* const context = internal::ThreadContext::CurrentOrNull();
     if (context == nullptr) return nullptr;
     // Relaxed: the key was set before any context that holds it reached us.
@@ -73,6 +76,11 @@ class ContextLocal {
  private:
   using Value = internal::ContextValue<T>;
 
+  void CheckCopy() const {
+    copy_.Check(&internal::context_observer, "ContextLocal");
+  }
+
+  internal::CopyMark copy_{&internal::context_observer};
   mutable std::atomic<uint64_t> key_ = 0;
 };
 
@@ -148,11 +156,11 @@ ContextBound<F> BindContext(F f) {
 // ExecutionContext::Run.
 class SuppressFlow {
  public:
-  SuppressFlow() = default;
+  [[nodiscard]] SuppressFlow()
+      : record_(internal::ThreadContext::Current().Bind(nullptr)) {}
 
  private:
-  const std::unique_ptr<internal::BindingRecord> record_ =
-      internal::ThreadContext::Current().Bind(nullptr);
+  const std::unique_ptr<internal::BindingRecord> record_;
 };
 
 // Makes another library's thread-local state travel with the context, until the

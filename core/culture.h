@@ -61,7 +61,7 @@ Culture CurrentUiCulture();
 // Each binds its culture in the context while it is alive.
 class ScopedCulture {
  public:
-  explicit ScopedCulture(Culture culture);
+  [[nodiscard]] explicit ScopedCulture(Culture culture);
 
  private:
   ContextBinding binding_;
@@ -69,7 +69,7 @@ class ScopedCulture {
 
 class ScopedUiCulture {
  public:
-  explicit ScopedUiCulture(Culture culture);
+  [[nodiscard]] explicit ScopedUiCulture(Culture culture);
 
  private:
   ContextBinding binding_;
@@ -77,7 +77,7 @@ class ScopedUiCulture {
 
 // Keeps a culture installed. Destroy it on the thread that made it. It has no
 // effect once that thread, or the pool task that made it, has ended.
-class InstalledCulture {
+class [[nodiscard]] InstalledCulture {
  public:
   InstalledCulture(InstalledCulture&&) = default;
   InstalledCulture& operator=(InstalledCulture other) noexcept {

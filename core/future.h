@@ -8,7 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
-#include "weft/binding/outcome.h"
+#include "weft/binding/result.h"
 #include "weft/executor/task.h"
 
 namespace weft {
@@ -34,7 +34,7 @@ class Future {
     }
     const auto task = std::move(task_);
     if (absl::Status status = task->Collect(); !status.ok()) return status;
-    return task->outcome().Take();
+    return task->Take();
   }
 
   // Returns true once Get will not block. With an infinite timeout it runs the
@@ -45,7 +45,7 @@ class Future {
 
  private:
   friend class ThreadPool;
-  using State = internal::WithOutcome<internal::FutureTask, R>;
+  using State = internal::WithValue<internal::FutureTask, R>;
 
   explicit Future(State* task) : task_(task) {}
 

@@ -19,7 +19,7 @@ namespace weft {
 // several, the last to end does the waiting.
 class MainScope {
  public:
-  MainScope();
+  [[nodiscard]] MainScope();
   MainScope(const MainScope&) = delete;
   MainScope& operator=(const MainScope&) = delete;
   ~MainScope();

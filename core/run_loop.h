@@ -14,14 +14,15 @@
 #ifdef WEFT_HAS_CXX20
 
 #include <concepts>
+#include <functional>
 #include <memory>
 #include <new>
+#include <source_location>
 #include <utility>
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
-#include "absl/synchronization/notification.h"
-#include "weft/binding/binding.h"
+#include "weft/binding/call.h"
 #include "weft/binding/exceptions.h"
 #include "weft/executor/block_cache.h"
 #include "weft/synchronization_context.h"  // IWYU pragma: export
@@ -57,8 +58,9 @@ class RunLoop final : public SynchronizationContext {
     };
     if (internal::IsEmpty(work)) return Post(nullptr);
     std::unique_ptr<Box> box(new (std::nothrow) Box{{}, std::move(work)});
-    if (box == nullptr) internal::ThrowBadAlloc();
-    return Post([box = std::move(box)] { std::move(box->work)(); });
+    if (box.get() == nullptr) internal::ThrowBadAlloc();
+    return Post(
+        [box = std::move(box)] { std::invoke(std::move(box.get()->work)); });
   }
 
   // Runs work until Stop has been called and none is left. An exception from
@@ -68,7 +70,8 @@ class RunLoop final : public SynchronizationContext {
   // As Run, but returns as soon as no work is left.
   absl::Status RunUntilIdle();
   // Calls Run on a thread of the loop's own, which has an empty context.
-  absl::Status Start(Options options = {});
+  absl::Status Start(Options options = {}, std::source_location where =
+                                               std::source_location::current());
 
   // Refuses new work. What was accepted still runs.
   void Stop();
@@ -78,7 +81,7 @@ class RunLoop final : public SynchronizationContext {
 
   bool RunsOnCaller() const override;
   absl::Status PostForSend(absl::AnyInvocable<void() &&> work,
-                           const absl::Notification& is_over) override;
+                           internal::Event& is_over) override;
   absl::Status Drive(bool waits);
 
   std::shared_ptr<Core> core_;  // Shared, since work may destroy the loop.

@@ -9,9 +9,11 @@
 #include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "absl/synchronization/notification.h"
 
 namespace weft {
+namespace internal {
+class Event;
+}  // namespace internal
 
 // A place to run work, such as a UI thread. Derive from it to describe yours.
 // The current one belongs to the thread, and does not flow.
@@ -37,7 +39,7 @@ class SynchronizationContext {
  private:
   // Posts `work`, and waits until nothing will touch it again.
   virtual absl::Status PostForSend(absl::AnyInvocable<void() &&> work,
-                                   const absl::Notification& is_over);
+                                   internal::Event& is_over);
 };
 
 }  // namespace weft

@@ -7,8 +7,8 @@
 //
 // The callable and its arguments are decay-copied by the caller and invoked
 // once, as rvalues, through std::invoke. If the callable accepts a leading
-// std::stop_token, it gets the thread's. The thread starts with its creator's
-// floating-point environment.
+// std::stop_token, it gets the thread's; for a member function it comes after
+// the object. The thread starts with its creator's floating-point environment.
 //
 // On the new thread, in order: options, context, start hooks, on_start, the
 // body, destruction of the callable and arguments, on_exit, exit hooks,
@@ -30,13 +30,13 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
-#include "weft/backend.h"
-#include "weft/binding/binding.h"
-#include "weft/binding/outcome.h"
+#include "weft/binding/result.h"
+#include "weft/binding/signature.h"
 #include "weft/options.h"  // IWYU pragma: export
-#include "weft/thread/launch.h"
+#include "weft/seam/native_handle.h"
+#include "weft/thread/body.h"
+#include "weft/thread/owner.h"
 #include "weft/thread/spawner.h"
-#include "weft/thread/thread_state.h"
 #include "weft/thread_ref.h"  // IWYU pragma: export
 
 namespace weft {
@@ -65,14 +65,14 @@ class Thread {
   Thread(Thread&&) noexcept = default;
   Thread& operator=(Thread&& other) noexcept {
     Thread incoming(std::move(other));
-    state_.swap(incoming.state_);
+    std::swap(owner_, incoming.owner_);
     return *this;
   }
   ~Thread() {
-    if (joinable()) state_->Dispose();
+    if (joinable()) owner_.Dispose();
   }
 
-  bool joinable() const { return state_ != nullptr; }
+  bool joinable() const { return owner_.has_thread(); }
 
   // Waits until the thread has run its last instruction; its writes are then
   // visible. Returns the body's result, or kAborted if it did not return, and
@@ -80,49 +80,52 @@ class Thread {
   // itself, or in the child of a fork, it gives kFailedPrecondition and changes
   // nothing.
   JoinResult<R> Join() {
-    if (!joinable()) return internal::NotJoinableError("Join");
-    if (absl::Status status = state_->CheckJoinable(); !status.ok()) {
+    if (absl::Status status = owner_.CheckJoinable("Join"); !status.ok()) {
       return status;
     }
-    const auto state = std::move(state_);
-    if (absl::Status status = state->Collect(); !status.ok()) return status;
-    return state->outcome().Take();
+    const internal::Owner owner = std::move(owner_);
+    owner.Join();
+    return static_cast<Body&>(owner.body()).Take();
   }
 
   // Return true once Join() will not block, and false if time runs out first.
   // Any duration or time is valid.
   bool WaitFor(absl::Duration timeout) {
-    return !joinable() || state_->WaitFor(timeout);
+    return !joinable() || owner_.WaitFor(timeout);
   }
   bool WaitUntil(absl::Time deadline) {
-    return !joinable() || state_->WaitUntil(deadline);
+    return !joinable() || owner_.WaitUntil(deadline);
   }
 
   // Lets the thread run on and clean up after itself. Never blocks.
   absl::Status Detach() {
     if (!joinable()) return internal::NotJoinableError("Detach");
-    std::exchange(state_, nullptr)->Abandon();
+    std::exchange(owner_, {}).Detach();
     return absl::OkStatus();
   }
 
   // Stops the body's std::stop_token. Returns true for the first request.
-  bool RequestStop() { return joinable() && state_->RequestStop(); }
+  bool RequestStop() { return joinable() && owner_.RequestStop(); }
 
   // The pthread_t or HANDLE, valid until a wait has seen the thread end or, for
   // a foreground thread, until it ends. Do not join, detach or close it.
-  backend::NativeHandle native_handle() const {
-    return joinable() ? state_->handle : backend::NativeHandle();
+  NativeHandle native_handle() const {
+    return joinable() ? owner_.native_handle() : NativeHandle();
   }
 
   // Take it while the thread is joinable; it stays valid afterwards.
   ThreadRef ref() const {
-    return joinable() ? ThreadRef(state_->Share()) : ThreadRef();
+    return joinable() ? ThreadRef(owner_.Share()) : ThreadRef();
   }
 
  private:
   friend struct internal::LaunchJoinable;
 
-  internal::StatePtr<internal::StateWith<R>> state_;
+  using Body = internal::WithValue<internal::Body, R>;
+
+  explicit Thread(internal::Owner owner) : owner_(std::move(owner)) {}
+
+  internal::Owner owner_;
 };
 
 namespace internal {
@@ -132,15 +135,12 @@ struct LaunchJoinable {
   absl::StatusOr<Thread<R>> operator()(Options& options,
                                        std::source_location where, F&& f,
                                        Args&&... args) const {
-    StatePtr<StateWith<R>> state(
-        New<StateWith<R>>(std::forward<F>(f), std::forward<Args>(args)...));
-    if (absl::Status status = Launch(state.get(), options, where);
-        !status.ok()) {
+    Owner owner(internal::NewThread<typename Thread<R>::Body>(
+        std::forward<F>(f), std::forward<Args>(args)...));
+    if (absl::Status status = owner.Start(options, where); !status.ok()) {
       return status;
     }
-    Thread<R> thread;
-    thread.state_ = std::move(state);
-    return thread;
+    return Thread<R>(std::move(owner));
   }
 };
 

@@ -42,8 +42,9 @@ class ThreadGroup {
                     "weft: a group keeps no values, so its members must return "
                     "void or absl::Status");
       return group->Add(
-          internal::New<internal::WithOutcome<internal::GroupMember, R>>(
-              std::forward<F>(f), std::forward<Args>(args)...),
+          internal::Owner(internal::NewThread<
+                          internal::WithValue<internal::GroupMember, R>>(
+              std::forward<F>(f), std::forward<Args>(args)...)),
           options, where);
     }
     ThreadGroup* group;
@@ -78,11 +79,10 @@ class ThreadGroup {
   absl::Status Join();
 
  private:
-  // Takes over `member`, which is null if there was no memory.
-  absl::Status Add(internal::GroupMember* member, Options& options,
+  // `member` has no thread if there was no memory for one.
+  absl::Status Add(internal::Owner member, Options& options,
                    std::source_location where);
 
-  // Shared with the members, since one of them may be what destroys us.
   std::shared_ptr<internal::GroupCore> core_;
 };
 

@@ -1,7 +1,11 @@
 // One value per object and thread.
 //
-//   weft::ThreadLocal<std::string> scratch;
+//   weft::ThreadLocal<std::string> scratch;  // Ends with its thread.
 //   scratch.Get().append(line);
+//
+//   weft::Combinable<int64_t> hits;  // Outlives its thread.
+//   ++hits.Local();
+//   int64_t total = hits.Combine(0, std::plus());  // After joining.
 
 #ifndef WEFT_CORE_THREAD_LOCAL_H_
 #define WEFT_CORE_THREAD_LOCAL_H_
@@ -10,12 +14,11 @@
 #ifdef WEFT_HAS_CXX20
 
 #include <functional>
-#include <new>
+#include <type_traits>
 #include <utility>
 
-#include "absl/base/optimization.h"
-#include "weft/binding/exceptions.h"
 #include "weft/local/local_key.h"
+#include "weft/local/local_values.h"
 
 namespace weft {
 
@@ -35,48 +38,77 @@ class ThreadLocal {
   // Values are value-initialized.
   ThreadLocal() : ThreadLocal([] { return T(); }) {}
   // Values are what `make` returns. It is called on several threads at once.
-  explicit ThreadLocal(std::function<T()> make) : make_(std::move(make)) {}
+  explicit ThreadLocal(std::function<T()> make)
+      : values_(internal::LocalKey::AtExit::kDestroy, std::move(make)) {}
 
   // Destroys the remaining values, and returns once all are gone.
   ~ThreadLocal() = default;
 
   // The caller's value. Throws std::bad_alloc if memory runs out.
-  T& Get() {
-    T* const value = GetOrNull();
-    if (ABSL_PREDICT_FALSE(value == nullptr)) internal::ThrowBadAlloc();
-    return *value;
-  }
+  T& Get() { return values_.Get(); }
 
   // The caller's value, or null if memory runs out.
-  T* GetOrNull() {
-    internal::LocalValue* value = key_.Find();
-    if (ABSL_PREDICT_FALSE(value == nullptr)) {
-      value = key_.Create([this] { return new (std::nothrow) Value(make_); });
-      if (value == nullptr) return nullptr;
-    }
-    return &static_cast<Value*>(value)->value;
-  }
+  T* GetOrNull() { return values_.GetOrNull(); }
 
-  // Calls `f(T&)` with each thread's value. That thread may be using it, so
-  // synchronize as for any shared data; it cannot exit until `f` returns.
+  // Calls `f(T&)` with each live thread's value. That thread may be using it,
+  // so synchronize as for any shared data. An exiting thread waits for the
+  // calls that are at its value, and later ones skip it.
   template <typename F>
   void ForEach(F f) {
-    key_.ForEach([&f](internal::LocalValue& value) {
-      f(static_cast<Value&>(value).value);
-    });
+    values_.ForEach(f);
   }
 
  private:
-  struct Value final : internal::LocalValue {
-    explicit Value(const std::function<T()>& make) : value(make()) {}
-    T value;
-  };
+  internal::LocalValues<T> values_;
+};
 
-  const std::function<T()> make_;
-  internal::LocalKey key_;
+// Per-thread parts of a total. It is a ThreadLocal whose values outlive their
+// threads, so a part is never missed or counted twice, whenever a thread ends.
+//
+// A later thread takes over an ended thread's value as it is. So there are only
+// as many values as there have been threads using it at once. They are
+// destroyed with this object. The child of a fork does not see the values of
+// threads that were alive in the parent, the forking thread's aside.
+template <typename T>
+class Combinable {
+ public:
+  // New values are value-initialized, or are what `make` returns.
+  Combinable() : Combinable([] { return T(); }) {}
+  explicit Combinable(std::function<T()> make)
+      : values_(internal::LocalKey::AtExit::kKeepForAnotherThread,
+                std::move(make)) {}
+
+  // The caller's value, which no other thread gets until the caller has ended.
+  // Throws std::bad_alloc if memory runs out.
+  T& Local() { return values_.Get(); }
+
+  // Calls `f(T&)` once with each value, in no set order. If threads may be
+  // using theirs, synchronize as for any shared data: `T` can be a std::atomic.
+  template <typename F>
+  void ForEach(F f) {
+    values_.ForEach(f);
+  }
+
+  // Starts with `identity`, and replaces it by `f(total, value)` for each value
+  // that ForEach would visit. The total has the type that `f` returns.
+  template <typename Identity, typename F>
+  auto Combine(Identity identity, F f) {
+    std::decay_t<std::invoke_result_t<F&, Identity, T&>> total(
+        std::move(identity));
+    ForEach([&](T& value) {
+      // By way of a copy, as `f` may return a reference to its argument.
+      auto next = std::invoke(f, std::move(total), value);
+      total = std::move(next);
+    });
+    return total;
+  }
+
+ private:
+  internal::LocalValues<T> values_;
 };
 
 }  // namespace weft
 
 #endif  // WEFT_HAS_CXX20
+
 #endif  // WEFT_CORE_THREAD_LOCAL_H_

@@ -13,6 +13,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <source_location>
 #include <type_traits>
 #include <utility>
 
@@ -20,7 +21,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "weft/binding/binding.h"
+#include "weft/binding/call.h"
 #include "weft/executor/task.h"
 #include "weft/future.h"  // IWYU pragma: export
 #include "weft/thread.h"  // IWYU pragma: export
@@ -49,7 +50,8 @@ struct ThreadPoolOptions {
 // Each task runs in its submitter's context, on a worker in its original state:
 // what an earlier task changed through weft (name, priority, affinity,
 // foreground, synchronization context, installed culture) has been undone. A
-// change that could not be undone is refused with kPermissionDenied.
+// change that weft could not undo gives kPermissionDenied: on Linux, an
+// unprivileged task cannot lower its worker's priority.
 //
 // Accepted work always runs. Tasks from outside start in the order that they
 // were accepted; those submitted by tasks in no set order. An idle pool uses no
@@ -58,7 +60,8 @@ class ThreadPool {
  public:
   // Fails as Spawn does, leaving nothing running.
   static absl::StatusOr<std::unique_ptr<ThreadPool>> Create(
-      ThreadPoolOptions options = {});
+      ThreadPoolOptions options = {},
+      std::source_location where = std::source_location::current());
 
   // Runs all accepted work, and what that submits, then joins the workers. It
   // does not request a stop. On a worker it returns at once, and the workers
@@ -77,7 +80,7 @@ class ThreadPool {
     static_assert(std::is_void_v<internal::ResultOf<F, Args...>>,
                   "weft: nobody collects a scheduled task's result, so it must "
                   "return void; use Submit");
-    return Add(internal::New<internal::ScheduledTask>(
+    return Add(internal::NewCall<internal::ScheduledTask>(
                    std::forward<F>(f), std::forward<Args>(args)...),
                deadline);
   }
@@ -87,7 +90,7 @@ class ThreadPool {
   auto Submit(absl::Time deadline, F&& f, Args&&... args) {
     using R = internal::ResultOf<F, Args...>;
     using Result = absl::StatusOr<Future<R>>;
-    auto* const task = internal::New<typename Future<R>::State>(
+    auto* const task = internal::NewCall<typename Future<R>::State>(
         std::forward<F>(f), std::forward<Args>(args)...);
     absl::Status status = Add(task, deadline);
     return status.ok() ? Result(Future<R>(task)) : Result(std::move(status));
@@ -95,21 +98,21 @@ class ThreadPool {
 
   template <internal::NotDeadline F, typename... Args>
   absl::Status Schedule(F&& f, Args&&... args) {
-    return Schedule(absl::InfiniteFuture(), std::forward<F>(f),
-                    std::forward<Args>(args)...);
+    return this->Schedule(absl::InfiniteFuture(), std::forward<F>(f),
+                          std::forward<Args>(args)...);
   }
   template <internal::NotDeadline F, typename... Args>
   auto Submit(F&& f, Args&&... args) {
-    return Submit(absl::InfiniteFuture(), std::forward<F>(f),
-                  std::forward<Args>(args)...);
+    return this->Submit(absl::InfiniteFuture(), std::forward<F>(f),
+                        std::forward<Args>(args)...);
   }
   template <typename... Call>
   absl::Status Schedule(absl::Duration timeout, Call&&... call) {
-    return Schedule(absl::Now() + timeout, std::forward<Call>(call)...);
+    return this->Schedule(absl::Now() + timeout, std::forward<Call>(call)...);
   }
   template <typename... Call>
   auto Submit(absl::Duration timeout, Call&&... call) {
-    return Submit(absl::Now() + timeout, std::forward<Call>(call)...);
+    return this->Submit(absl::Now() + timeout, std::forward<Call>(call)...);
   }
 
   // Waits until no task is queued or running. The pool can be used again. A

@@ -13,7 +13,7 @@
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "weft/options.h"
-#include "weft/thread/thread_state.h"
+#include "weft/thread/thread_ptr.h"
 
 namespace weft {
 
@@ -31,7 +31,7 @@ class ThreadRef {
 
   // Refers to no thread. It has id 0, and acts as one that has finished.
   ThreadRef() = default;
-  explicit ThreadRef(internal::StatePtr<> state) : state_(std::move(state)) {}
+  explicit ThreadRef(internal::ThreadPtr thread) : thread_(std::move(thread)) {}
   ThreadRef(const ThreadRef& other);
   ThreadRef& operator=(const ThreadRef& other);
   ThreadRef(ThreadRef&&) = default;
@@ -51,10 +51,10 @@ class ThreadRef {
   Priority priority() const;
   std::vector<int> affinity() const;
   bool foreground() const;
-  // So far, or in all once it has finished. For a thread that ended within 20
-  // microseconds, that total is how long it ran.
+  // So far, or in all once it has finished.
   absl::Duration cpu_time() const;
-  // Where Spawn was called. Empty for a thread that weft did not start.
+  // Where Spawn, ThreadPool::Create or RunLoop::Start was called. Empty for a
+  // compat::thread, and for a thread that weft did not start.
   std::source_location spawned_at() const;
 
   // Stops the body's std::stop_token. Returns true for the first request.
@@ -75,9 +75,7 @@ class ThreadRef {
   }
 
  private:
-  absl::Status Change(internal::Changes changes) const;
-
-  internal::StatePtr<> state_;
+  internal::ThreadPtr thread_;
 };
 
 // The calling thread, whoever started it.

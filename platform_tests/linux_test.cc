@@ -108,7 +108,7 @@ TEST(Linking, AProgramThatOnlyStartsThreadsGetsNoFeature) {
   ASSERT_TRUE(absl::StrContains(minimal, "ThreadState"));
   for (const std::string mangled :
        {"internal8LocalKey", "weft13AddThreadHook", "weft9MainScope",
-        "internal9GroupCore", "internal11CompatState",
+        "internal9GroupCore", "internal10CompatBody",
         "internal13ThreadContext", "backend10LoadLocale", "weft7RunLoop",
         "internal9Scheduler"}) {
     EXPECT_FALSE(absl::StrContains(minimal, mangled)) << mangled;

@@ -1,27 +1,38 @@
-load("//backends:library.bzl", "weft_library")
+load("//backends:library.bzl", "weft_library", "weft_unit_test")
 
 package(default_visibility = ["//visibility:public"])
 
 weft_library(
     name = "posix",
     srcs = [
+        "idle_stacks.cc",
+        "memory_limits.cc",
         "reaper.cc",
-        "stack.cc",
         "stack_cache.cc",
+        "stack_memory.cc",
+        "stack_pages.cc",
         "thread.cc",
     ],
     hdrs = [
+        "idle_stacks.h",
+        "memory_limits.h",
         "reaper.h",
         "stack.h",
         "stack_cache.h",
+        "stack_memory.h",
+        "stack_pages.h",
     ],
     deps = [
         ":support",
         "//backends/shared",
-        "@abseil-cpp//absl/base:no_destructor",
         "@abseil-cpp//absl/container:inlined_vector",
         "@abseil-cpp//absl/log:absl_log",
     ],
+)
+
+weft_unit_test(
+    name = "posix_test",
+    deps = [":posix"],
 )
 
 # All of the seam but GetTraits, StartThread, AwaitExit, ReleaseThread and
@@ -45,6 +56,7 @@ weft_library(
     }),
     hdrs = [
         "current.h",
+        "errors.h",
         "os.h",
         "process.h",
     ],
@@ -58,7 +70,7 @@ weft_library(
     }),
     deps = [
         "//backends:seam",
-        "@abseil-cpp//absl/base:no_destructor",
+        "//backends/shared",
         "@abseil-cpp//absl/debugging:leak_check",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",

@@ -5,11 +5,14 @@
 #include <cxxabi.h>
 #include <pthread.h>
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <limits>
 
 #include "absl/status/status.h"
 #include "weft/backend.h"
+#include "weft/backends/posix/errors.h"
 #include "weft/backends/posix/os.h"
 #include "weft/backends/posix/process.h"
 
@@ -23,8 +26,16 @@ constinit thread_local NativeThread* current_thread = nullptr;
 
 namespace {
 
-pthread_key_t exit_key;
-int exit_key_error = 0;
+// Its value is the thread's NativeThread, plus one after the first round of
+// key destructors. It is not a thread_local that counts the rounds, because
+// macOS clears those in each round.
+constexpr pthread_key_t kNoKey = std::numeric_limits<pthread_key_t>::max();
+constinit std::atomic<pthread_key_t> exit_key = kNoKey;
+
+NativeThread* ThreadIn(void* value) {
+  const uintptr_t rounds = reinterpret_cast<uintptr_t>(value) & 1;
+  return reinterpret_cast<NativeThread*>(static_cast<char*>(value) - rounds);
+}
 
 void Finish(void* thread) {
   SetCancellable(false);
@@ -33,15 +44,14 @@ void Finish(void* thread) {
 
 // Key destructors run in no fixed order, and on musl one of them destroys the
 // thread_locals. Asking for a second round puts Depart after all of those.
-// The round is the value's lowest bit, since macOS frees our thread_locals in
-// each round.
 void OnKeyDestroyed(void* value) {
-  const uintptr_t is_second = reinterpret_cast<uintptr_t>(value) & 1;
-  char* const bytes = static_cast<char*>(value);
-  auto* const thread = reinterpret_cast<NativeThread*>(bytes - is_second);
+  NativeThread* const thread = ThreadIn(value);
   current_thread = thread;
   Finish(thread);
-  if (is_second == 0 && pthread_setspecific(exit_key, bytes + 1) == 0) return;
+  if (value == thread &&
+      pthread_setspecific(exit_key, static_cast<char*>(value) + 1) == 0) {
+    return;
+  }
   auto* const ends = static_cast<posix::ThreadEnds*>(thread->backend_data);
   if (ends != nullptr && ends->on_departure != nullptr)
     ends->on_departure(*ends);
@@ -52,12 +62,15 @@ void OnKeyDestroyed(void* value) {
 
 absl::Status posix::WatchThreadExits() {
   PinModule();
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, [] {
-    exit_key_error = pthread_key_create(&exit_key, OnKeyDestroyed);
-  });
-  if (exit_key_error == 0) return absl::OkStatus();
-  return absl::ResourceExhaustedError("pthread_key_create: no key is left");
+  if (exit_key != kNoKey) return absl::OkStatus();
+  // Not pthread_once: with musl, a fork during it would hang the child.
+  pthread_key_t key;
+  if (pthread_key_create(&key, OnKeyDestroyed) != 0) {
+    return absl::ResourceExhaustedError("pthread_key_create: no key is left");
+  }
+  pthread_key_t unset = kNoKey;
+  if (!exit_key.compare_exchange_strong(unset, key)) pthread_key_delete(key);
+  return absl::OkStatus();
 }
 
 void* posix::ThreadMain(void* argument) {
@@ -80,13 +93,18 @@ absl::Status AdoptThread(NativeThread& thread) {
     return status;
   }
   if (const int error = pthread_setspecific(exit_key, &thread); error != 0) {
-    return absl::ErrnoToStatus(error, "pthread_setspecific");
+    return posix::ErrorToStatus(error, "pthread_setspecific");
   }
   thread.handle = pthread_self();
   thread.os_id = posix::OsId(thread.handle);
   thread.stack_size = posix::CurrentStackSize();
   current_thread = &thread;
   return absl::OkStatus();
+}
+
+NativeThread* RecoverCurrentThread() {
+  const pthread_key_t key = exit_key;
+  return key != kNoKey ? ThreadIn(pthread_getspecific(key)) : nullptr;
 }
 
 void ForgetCurrentThread() { current_thread = nullptr; }

@@ -6,9 +6,9 @@
 
 namespace weft::backend::posix {
 
-// What NativeThread::backend_data points to, unless that is null. It is set
-// before the thread is created.
-// The thread calls those that are set, before and after all other code.
+// What NativeThread::backend_data points to, unless that is null. Set it before
+// the thread is created. The thread calls on_entry before any other code and
+// on_departure after it, if they are set.
 struct ThreadEnds {
   void (*on_entry)(ThreadEnds& ends) = nullptr;
   void (*on_departure)(ThreadEnds& ends) = nullptr;

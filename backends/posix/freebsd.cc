@@ -19,6 +19,7 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "weft/backend.h"
+#include "weft/backends/posix/errors.h"
 #include "weft/backends/posix/os.h"
 
 namespace weft::backend {
@@ -31,8 +32,8 @@ Traits posix::OsTraits() {
 }
 
 absl::Status ApplyName(const NativeThread& thread, const std::string& name) {
-  return absl::ErrnoToStatus(pthread_setname_np(thread.handle, name.c_str()),
-                             "pthread_setname_np");
+  return posix::ErrorToStatus(pthread_setname_np(thread.handle, name.c_str()),
+                              "pthread_setname_np");
 }
 
 // The nice value belongs to the process, and the scheduler keeps recomputing
@@ -56,7 +57,7 @@ absl::Status ApplyAffinity(const NativeThread& thread,
   cpuset_t allowed;
   if (cpuset_getaffinity(CPU_LEVEL_CPUSET, CPU_WHICH_PID, -1, sizeof(allowed),
                          &allowed) != 0) {
-    return absl::ErrnoToStatus(errno, "cpuset_getaffinity");
+    return posix::ErrorToStatus(errno, "cpuset_getaffinity");
   }
   cpuset_t wanted;
   CPU_ZERO(&wanted);
@@ -67,7 +68,7 @@ absl::Status ApplyAffinity(const NativeThread& thread,
     }
     CPU_SET(cpu, &wanted);
   }
-  return absl::ErrnoToStatus(
+  return posix::ErrorToStatus(
       pthread_setaffinity_np(thread.handle, sizeof(wanted), &wanted),
       "pthread_setaffinity_np");
 }
@@ -75,7 +76,7 @@ absl::Status ApplyAffinity(const NativeThread& thread,
 absl::StatusOr<std::vector<int>> ReadAffinity(const NativeThread& thread) {
   cpuset_t mask;
   const int error = pthread_getaffinity_np(thread.handle, sizeof(mask), &mask);
-  if (error != 0) return absl::ErrnoToStatus(error, "pthread_getaffinity_np");
+  if (error != 0) return posix::ErrorToStatus(error, "pthread_getaffinity_np");
   std::vector<int> cpus;
   for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
     if (CPU_ISSET(cpu, &mask)) cpus.push_back(cpu);

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -20,6 +21,7 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "weft/backend.h"
+#include "weft/backends/posix/errors.h"
 #include "weft/backends/posix/os.h"
 #include "weft/backends/posix/process.h"
 
@@ -35,30 +37,21 @@ struct CpuMask {
     return sched_getaffinity(thread, sizeof(sets), sets) == 0;
   }
   int Count() const { return CPU_COUNT_S(sizeof(sets), sets); }
-  bool Has(int cpu) const {
-    return cpu >= 0 && cpu < kMaxCpus && CPU_ISSET_S(cpu, sizeof(sets), sets);
+  bool Has(int cpu) const { return CPU_ISSET_S(cpu, sizeof(sets), sets); }
+  void Add(int cpu) {
+    if (cpu >= 0 && cpu < kMaxCpus) CPU_SET_S(cpu, sizeof(sets), sets);
   }
-  void Add(int cpu) { CPU_SET_S(cpu, sizeof(sets), sets); }
 
   cpu_set_t sets[kMaxCpus / CPU_SETSIZE] = {};
 };
 
-CpuMask MaskOf(pid_t thread) {
-  CpuMask mask;
-  mask.Read(thread);
-  return mask;
-}
-
-// Linux has masks only for threads. The process's is the one it started with,
-// which pinning the main thread must not shrink.
-const CpuMask& InitialMask() {
-  static const CpuMask mask = MaskOf(0);
-  return mask;
-}
-[[maybe_unused]] const CpuMask& read_at_load = InitialMask();
-
-// Likewise the process's nice value is the main thread's, less what we added.
+// Linux has a nice value only for each thread. We take the main thread's as the
+// process's, less any change that was made to it through weft.
 constinit std::atomic<int> main_thread_offset = 0;
+
+// What ReadPriority gives under a policy that ignores nice values.
+constexpr int kRealTime = -21;
+constexpr int kIdle = 20;
 
 pid_t Tid(const NativeThread& thread) {
   return static_cast<pid_t>(thread.os_id);
@@ -66,6 +59,48 @@ pid_t Tid(const NativeThread& thread) {
 
 int ProcessNice() {
   return getpriority(PRIO_PROCESS, getpid()) - main_thread_offset;
+}
+
+// A thread's scheduling policy, which it inherits from its creator.
+class Policy {
+ public:
+  // Asks the kernel: glibc's pthread_getschedparam remembers an old answer, and
+  // musl's sched_getscheduler always fails.
+  explicit Policy(const NativeThread& thread)
+      : thread_(thread),
+        value_(static_cast<int>(syscall(SYS_sched_getscheduler, Tid(thread)))) {
+  }
+
+  bool is_idle() const { return kind() == SCHED_IDLE; }
+  bool uses_nice() const {
+    return value_ < 0 || kind() == SCHED_OTHER || kind() == SCHED_BATCH;
+  }
+
+  // `kind` is a policy that takes no parameter.
+  absl::Status ChangeTo(int kind) const {
+    const sched_param none = {};
+    // Only a privileged thread may clear this flag.
+    const int flags = value_ & SCHED_RESET_ON_FORK;
+    return posix::ErrorToStatus(
+        pthread_setschedparam(thread_.handle, kind | flags, &none),
+        "pthread_setschedparam");
+  }
+
+ private:
+  int kind() const { return value_ & ~SCHED_RESET_ON_FORK; }
+
+  const NativeThread& thread_;
+  const int value_;
+};
+
+absl::Status SetNice(const NativeThread& thread, int nice) {
+  const bool is_main = Tid(thread) == getpid();
+  const int offset = is_main ? nice - ProcessNice() : 0;
+  if (setpriority(PRIO_PROCESS, Tid(thread), nice) != 0) {
+    return posix::ErrorToStatus(errno, "setpriority");
+  }
+  if (is_main) main_thread_offset = offset;
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -81,40 +116,50 @@ Traits posix::OsTraits() {
 
 absl::Status ApplyName(const NativeThread& thread, const std::string& name) {
   const NoCancellation no_cancellation;
-  return absl::ErrnoToStatus(pthread_setname_np(thread.handle, name.c_str()),
-                             "pthread_setname_np");
+  return posix::ErrorToStatus(pthread_setname_np(thread.handle, name.c_str()),
+                              "pthread_setname_np");
 }
 
 int PriorityForLevel(int level) {
   return std::clamp(ProcessNice() - 5 * level, -20, 19);
 }
 
+// A nice value does nothing under the idle and real-time policies, so the
+// thread leaves those. The steps are ordered so that a refusal changes nothing.
 absl::Status ApplyPriority(const NativeThread& thread, int priority) {
-  const bool is_main = Tid(thread) == getpid();
-  const int offset = is_main ? priority - ProcessNice() : 0;
-  if (setpriority(PRIO_PROCESS, Tid(thread), priority) != 0) {
-    return absl::ErrnoToStatus(errno, "setpriority");
+  const Policy policy(thread);
+  if (policy.is_idle()) {
+    absl::Status status = policy.ChangeTo(SCHED_OTHER);
+    if (!status.ok()) return status;
+    status = SetNice(thread, priority);
+    if (!status.ok()) policy.ChangeTo(SCHED_IDLE).IgnoreError();
+    return status;
   }
-  if (is_main) main_thread_offset = offset;
-  return absl::OkStatus();
+  const absl::Status status = SetNice(thread, priority);
+  return !status.ok() || policy.uses_nice() ? status
+                                            : policy.ChangeTo(SCHED_OTHER);
 }
 
 absl::StatusOr<int> ReadPriority(const NativeThread& thread) {
+  if (const Policy policy(thread); !policy.uses_nice()) {
+    return policy.is_idle() ? kIdle : kRealTime;
+  }
   errno = 0;  // -1 is also a valid answer.
   const int nice = getpriority(PRIO_PROCESS, Tid(thread));
-  if (errno != 0) return absl::ErrnoToStatus(errno, "getpriority");
+  if (errno != 0) return posix::ErrorToStatus(errno, "getpriority");
   return nice;
 }
 
 bool CanUndoPriority(const NativeThread& thread, int from, int to) {
-  if (to <= from) return true;  // Growing nicer is always allowed.
+  if (from == kRealTime || from == kIdle) return false;
+  if (to <= from) return true;  // The way back only lowers the priority.
   rlimit limit;
   if (getrlimit(RLIMIT_NICE, &limit) == 0 &&
       limit.rlim_cur >= static_cast<rlim_t>(20 - from)) {
     return true;
   }
-  // That leaves a capability, which only trying can prove: those held in a user
-  // namespace do not count. Step to where we can surely come back from.
+  // That leaves CAP_SYS_NICE. One held in a user namespace does not count, so
+  // only trying can tell: raise the priority by one step, and lower it again.
   if (from == -20) return geteuid() == 0;
   if (setpriority(PRIO_PROCESS, Tid(thread), from - 1) != 0) return false;
   setpriority(PRIO_PROCESS, Tid(thread), from);
@@ -124,17 +169,14 @@ bool CanUndoPriority(const NativeThread& thread, int from, int to) {
 absl::Status ApplyAffinity(const NativeThread& thread,
                            const std::vector<int>& cpus) {
   CpuMask wanted;
-  for (const int cpu : cpus) {
-    // The process may also have been given more CPUs since it started.
-    if (!InitialMask().Has(cpu) && !MaskOf(getpid()).Has(cpu) &&
-        !MaskOf(0).Has(cpu)) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("the process may not use CPU ", cpu));
-    }
-    wanted.Add(cpu);
-  }
+  for (const int cpu : cpus) wanted.Add(cpu);
+  // The kernel drops the CPUs that the process may not use, and fails if that
+  // leaves none.
   if (sched_setaffinity(Tid(thread), sizeof(wanted.sets), wanted.sets) != 0) {
-    return absl::ErrnoToStatus(errno, "sched_setaffinity");
+    if (errno != EINVAL)
+      return posix::ErrorToStatus(errno, "sched_setaffinity");
+    return absl::InvalidArgumentError(
+        absl::StrCat("the process may not use CPU ", cpus.front()));
   }
   return absl::OkStatus();
 }
@@ -142,7 +184,7 @@ absl::Status ApplyAffinity(const NativeThread& thread,
 absl::StatusOr<std::vector<int>> ReadAffinity(const NativeThread& thread) {
   CpuMask mask;
   if (!mask.Read(Tid(thread))) {
-    return absl::ErrnoToStatus(errno, "sched_getaffinity");
+    return posix::ErrorToStatus(errno, "sched_getaffinity");
   }
   std::vector<int> cpus;
   for (int cpu = 0, left = mask.Count(); left > 0; ++cpu) {
@@ -173,7 +215,11 @@ size_t CurrentStackSize() {
   return size;
 }
 
-int CurrentCpuCount() { return MaskOf(0).Count(); }
+int CurrentCpuCount() {
+  CpuMask mask;
+  mask.Read(0);
+  return mask.Count();
+}
 
 void PresetPriority(pthread_attr_t& /*attributes*/, int /*priority*/) {}
 
@@ -183,7 +229,7 @@ int JoinWithin(pthread_t thread, absl::Duration timeout) {
   }
 #ifdef __GLIBC__
 #if __GLIBC_PREREQ(2, 31)
-  // Setting the time of day does not move this one, but TSan cannot see it.
+  // This call ignores changes to the time of day, but TSan does not know it.
   if (!GetProcess().is_checked) {
     timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

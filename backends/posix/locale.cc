@@ -10,13 +10,12 @@
 #include <mutex>
 #include <string>
 
-#include "absl/base/no_destructor.h"
 #include "absl/debugging/leak_check.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "weft/backend.h"
 #include "weft/backend_locale.h"
+#include "weft/shared/fork_safe.h"
 
 namespace weft::backend {
 namespace {
@@ -77,26 +76,15 @@ struct Loaded {
 
 // Each locale is loaded once and kept. Loading is slow, and with LOCPATH set
 // glibc leaks a copy of that every time.
-struct Library {
-  std::mutex mutex;
+struct Locales {
   std::map<std::string, Loaded> locales;
 };
-
-Library& GetLibrary() {
-  static absl::NoDestructor<Library> library;
-  return *library;
-}
-
-[[maybe_unused]] const bool survives_fork = [] {
-  const auto unlock = [] { GetLibrary().mutex.unlock(); };
-  AtFork([] { GetLibrary().mutex.lock(); }, unlock, unlock);
-  return true;
-}();
+using Library = internal::ForkSafe<Locales>;
 
 absl::StatusOr<Loaded> Load(const LocaleName& name) {
   const absl::StatusOr<std::string> posix = PosixName(name);
   if (!posix.ok()) return posix.status();
-  Library& library = GetLibrary();
+  Library& library = Library::Get();
   const std::lock_guard lock(library.mutex);
   if (const auto found = library.locales.find(*posix);
       found != library.locales.end()) {

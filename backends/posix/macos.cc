@@ -4,6 +4,7 @@
 #include <mach/mach.h>
 #include <pthread.h>
 #include <pthread/qos.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -19,6 +20,7 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "weft/backend.h"
+#include "weft/backends/posix/errors.h"
 #include "weft/backends/posix/os.h"
 
 namespace weft::backend {
@@ -42,8 +44,8 @@ absl::Status ApplyName(const NativeThread& thread, const std::string& name) {
     return absl::UnimplementedError("on macOS a thread can only name itself");
   }
   const int result = pthread_setname_np(name.c_str());
-  return absl::ErrnoToStatus(result == -1 ? errno : result,
-                             "pthread_setname_np");
+  return posix::ErrorToStatus(result == -1 ? errno : result,
+                              "pthread_setname_np");
 }
 
 // Quality of service alone: any other scheduling call opts a thread out of it.
@@ -56,7 +58,7 @@ int PriorityForLevel(int level) {
 
 absl::Status ApplyPriority(const NativeThread& thread, int priority) {
   if (IsCurrentThread(thread)) {
-    return absl::ErrnoToStatus(
+    return posix::ErrorToStatus(
         pthread_set_qos_class_self_np(static_cast<qos_class_t>(priority), 0),
         "pthread_set_qos_class_self_np");
   }
@@ -68,7 +70,8 @@ absl::Status ApplyPriority(const NativeThread& thread, int priority) {
 absl::StatusOr<int> ReadPriority(const NativeThread& thread) {
   qos_class_t qos = QOS_CLASS_UNSPECIFIED;
   const int error = pthread_get_qos_class_np(thread.handle, &qos, nullptr);
-  if (error != 0) return absl::ErrnoToStatus(error, "pthread_get_qos_class_np");
+  if (error != 0)
+    return posix::ErrorToStatus(error, "pthread_get_qos_class_np");
   return static_cast<int>(qos == QOS_CLASS_UNSPECIFIED ? QOS_CLASS_DEFAULT
                                                        : qos);
 }
@@ -124,7 +127,10 @@ int JoinWithin(pthread_t thread, absl::Duration timeout) {
   proc_threadinfo info;
   if (proc_pidinfo(getpid(), PROC_PIDTHREADID64INFO, OsId(thread), &info,
                    sizeof(info)) <= 0) {
-    return pthread_join(thread, nullptr);
+    // A sandbox can refuse to answer. A thread stops taking signals as it
+    // begins to exit, so the join then waits for its key destructors at most.
+    const bool has_exited = errno == ESRCH || pthread_kill(thread, 0) == ESRCH;
+    if (has_exited) return pthread_join(thread, nullptr);
   }
   absl::SleepFor(std::min(timeout, absl::Milliseconds(1)));
   return ETIMEDOUT;

@@ -12,7 +12,6 @@
 #include <atomic>
 #include <climits>
 #include <cstddef>
-#include <cstdint>
 #include <cstdlib>
 
 #include "absl/strings/match.h"
@@ -98,7 +97,8 @@ const Process& GetProcess() {
 }
 
 void PinModule() {
-  // Not a once-flag: nobody may wait for a caller that waits for the loader.
+  // Later callers do not wait for the first. It may be waiting for the loader's
+  // lock, which one of them may hold.
   static constinit std::atomic<bool> pinned = false;
   if (pinned || pinned.exchange(true)) return;
   Dl_info module;
@@ -112,10 +112,6 @@ void PinModule() {
 }  // namespace posix
 
 size_t DefaultStackSize() { return posix::GetProcess().default_stack_size; }
-
-uint32_t GetLastOsError() { return 0; }
-
-void SetLastOsError(uint32_t /*error*/) {}
 
 void AtFork(void (*prepare)(), void (*parent)(), void (*child)()) {
   pthread_atfork(prepare, parent, child);

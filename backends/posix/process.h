@@ -19,7 +19,12 @@ struct Process {
 };
 const Process& GetProcess();
 
-// Keeps the shared library that holds this code, if any, loaded for good.
+inline size_t RoundUpToPage(size_t bytes) {
+  const size_t mask = GetProcess().page_size - 1;
+  return (bytes + mask) & ~mask;
+}
+
+// Keeps the shared library that holds this code, if any, from being unloaded.
 void PinModule();
 
 }  // namespace weft::backend::posix

@@ -8,47 +8,49 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "absl/base/no_destructor.h"
 #include "absl/time/time.h"
 #include "weft/backend.h"
 #include "weft/backends/posix/os.h"
 #include "weft/backends/posix/process.h"
 #include "weft/backends/posix/stack.h"
 #include "weft/backends/posix/stack_cache.h"
+#include "weft/backends/posix/stack_memory.h"
+#include "weft/shared/fork_safe.h"
 
 namespace weft::backend::posix {
 namespace {
 
 // The last threads to exit stay here while the program idles, outside the
-// cache's budget. A few keep their pages for the next thread; the rest keep
-// only what their exit still needs.
+// cache's budget. A few keep some pages for the next thread; the rest keep only
+// what their exit still needs.
 constexpr int kMaxWarmThreads = 3;
 constexpr size_t kWarmBytes = 288 << 10;
-constexpr size_t kExitBytes = 8 << 10;
 
 // Bounds the work of one Reap when many threads are slow to go.
 constexpr int kMaxMisses = 8;
 
-struct Abandoned {
-  std::mutex mutex;
+struct State {
+  // These threads are gone, and libc has forgotten them.
+  void AfterFork() {
+    for (Stack* stack = stacks.front(); stack; stack = Stacks::Next(stack)) {
+      stack->thread.reset();
+    }
+  }
+
   Stacks stacks;
   std::atomic<int> count = 0;  // Lets most calls skip the lock.
 };
-
-Abandoned& GetAbandoned() {
-  static absl::NoDestructor<Abandoned> abandoned;
-  return *abandoned;
-}
+using Abandoned = internal::ForkSafe<State>;
 
 void Push(Stack* stack) {
-  Abandoned& abandoned = GetAbandoned();
+  Abandoned& abandoned = Abandoned::Get();
   const std::lock_guard lock(abandoned.mutex);
   abandoned.stacks.PushBack(stack);
   ++abandoned.count;
 }
 
 Stack* Pop() {
-  Abandoned& abandoned = GetAbandoned();
+  Abandoned& abandoned = Abandoned::Get();
   const std::lock_guard lock(abandoned.mutex);
   Stack* const stack = abandoned.stacks.PopFront();
   if (stack != nullptr) --abandoned.count;
@@ -61,7 +63,8 @@ bool TryToReap(Stack* stack) {
   const int error =
       stack->thread ? JoinWithin(*stack->thread, absl::ZeroDuration()) : 0;
   if (error == EBUSY || error == ETIMEDOUT || error == EDEADLK) return false;
-  // Else the program detached it, and its stack can never be known to be free.
+  // Any other error means that the program has detached the thread. We cannot
+  // tell when it will have left its stack, so that is never reused.
   if (error != 0) stack->base = nullptr;
   RecycleStack(stack);
   return true;
@@ -72,17 +75,15 @@ void Detach(Stack* stack) {
   RecycleStack(stack);
 }
 
+void TrimWhileWaiting(Stack& stack) {
+  const bool stays_warm = Abandoned::Get().count < kMaxWarmThreads;
+  const size_t kept = BytesInUse(stack) + (stays_warm ? kWarmBytes : 0);
+  if (stack.resident <= kept) return;
+  stack.is_warm = stays_warm;
+  stack.is_trimmed = KeepOnlyTop(stack, kept);
+}
+
 [[maybe_unused]] const bool registered = [] {
-  AtFork([] { GetAbandoned().mutex.lock(); },
-         [] { GetAbandoned().mutex.unlock(); },
-         [] {
-           GetAbandoned().mutex.unlock();
-           // These threads are gone, and libc has forgotten them.
-           for (Stack* stack = GetAbandoned().stacks.front(); stack != nullptr;
-                stack = Stacks::Next(stack)) {
-             stack->thread.reset();
-           }
-         });
   // A checker would report a thread that is never joined as a leak.
   if (GetProcess().is_checked) {
     std::atexit([] {
@@ -108,10 +109,7 @@ void Abandon(Stack* stack) {
     return;
   }
   if (is_caller) {
-    const size_t kept =
-        GetAbandoned().count < kMaxWarmThreads ? kWarmBytes : kExitBytes;
-    DropPagesBelow(*stack,
-                   static_cast<char*>(__builtin_frame_address(0)) - kept);
+    TrimWhileWaiting(*stack);
   } else if (TryToReap(stack)) {
     return;
   }
@@ -120,7 +118,7 @@ void Abandon(Stack* stack) {
 
 void Reap() {
   int misses = 0;
-  for (int left = GetAbandoned().count; left > 0 && misses < kMaxMisses;
+  for (int left = Abandoned::Get().count; left > 0 && misses < kMaxMisses;
        --left) {
     Stack* const stack = Pop();
     if (stack == nullptr) return;

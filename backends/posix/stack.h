@@ -1,13 +1,18 @@
-// Guarded stacks, and the system calls on their pages.
+// What the backend knows about one thread's stack.
+//
+//        guard   base                                          top
+//       |#######|............................|.......|=========|
+//                                            <---- writable ---->
+//                                                    <-resident->
 
 #ifndef WEFT_BACKENDS_POSIX_STACK_H_
 #define WEFT_BACKENDS_POSIX_STACK_H_
 
 #include <pthread.h>
 
+#include <chrono>
 #include <cstddef>
 #include <optional>
-#include <span>
 
 #include "weft/backends/posix/current.h"
 #include "weft/shared/list.h"
@@ -16,42 +21,32 @@ namespace weft::backend::posix {
 
 // Wider than a page, so that a large frame does not step over it.
 constexpr size_t kGuardBytes = 64 << 10;
-// Only this much at the top of a stack is ever measured, or kept resident.
-constexpr size_t kWindowBytes = 9 << 20;
 
 struct Stack : ThreadEnds {
   char* top() const { return base + size; }
 
-  char* base = nullptr;  // Just above the guard. Null if the stack is libc's.
+  char* base = nullptr;  // Null if libc provides the stack.
   size_t size = 0;
-  size_t resident = 0;  // At most. Zero if it has no pages, or is unmeasured.
-  size_t guess = 0;     // How much Populate brought in for its present thread.
-  // Who runs on it, for the reaper. Empty if that thread was lost in a fork.
-  std::optional<pthread_t> thread;
+  size_t size_class = 0;
+
+  // While no thread runs on the stack, only this many bytes at its top can have
+  // pages, and only this many can be touched.
+  size_t resident = 0;
+  size_t writable = 0;
+  // True if it still has the pages that its last thread used.
+  bool is_warm = false;
+
+  // About the thread that it has now, or had last.
+  std::optional<pthread_t> thread;  // Empty if a fork left that thread behind.
+  size_t prefaulted = 0;            // Bytes brought in before they were needed.
+  size_t kept_until_join = 0;       // Its part of that budget.
+  bool is_trimmed = false;          // `resident` holds since the thread left.
+
+  std::chrono::steady_clock::time_point idle_since;
   internal::Link<Stack> link;  // In the cache, or with the reaper.
+  internal::Link<Stack> link_in_class;
 };
 using Stacks = internal::List<Stack, &Stack::link>;
-
-// Maps address space that cannot be touched. Empty if there is no room.
-std::span<char> Reserve(size_t bytes);
-void Unreserve(std::span<char> space);
-
-// Makes reserved `space` a guard and a stack, or returns null.
-Stack* OpenStack(std::span<char> space);
-
-// These make one system call for each run of neighbours, and reorder `stacks`.
-void UnmapStacks(std::span<Stack*> stacks);
-bool DropPages(std::span<Stack*> stacks);  // Fails if they are locked.
-
-// Frees the pages that lie wholly below `address`. Fails if they are locked.
-bool DropPagesBelow(const Stack& stack, const void* address);
-
-// Sets `resident`.
-void Measure(Stack& stack);
-
-// For a stack with no pages, on its new thread. Brings in as many as the last
-// such threads used, with one call and at half the cost of a fault for each.
-void Populate(Stack& stack);
 
 }  // namespace weft::backend::posix
 

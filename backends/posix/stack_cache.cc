@@ -1,276 +1,207 @@
-#include "weft/backends/posix/stack_cache.h"
+// Carries out the policy of idle_stacks.h. A system call on a stack is made
+// while that stack is out of the cache, and never under the lock.
 
-#include <fcntl.h>
-#include <sys/resource.h>
-#include <unistd.h>
+#include "weft/backends/posix/stack_cache.h"
 
 #include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <new>
 #include <span>
-#include <utility>
 
-#include "absl/base/no_destructor.h"
-#include "absl/container/inlined_vector.h"
-#include "weft/backend.h"
-#include "weft/backends/posix/current.h"
+#include "weft/backends/posix/idle_stacks.h"
+#include "weft/backends/posix/memory_limits.h"
 #include "weft/backends/posix/process.h"
 #include "weft/backends/posix/stack.h"
+#include "weft/backends/posix/stack_memory.h"
+#include "weft/backends/posix/stack_pages.h"
+#include "weft/shared/fork_safe.h"
 
 namespace weft::backend::posix {
 namespace {
 
-constexpr size_t kMaxResidentBytes = 30 << 20;
-constexpr size_t kMinShareBytes = 512 << 10;
-// Each takes two of the 65,530 mappings that Linux allows by default.
-constexpr size_t kMaxStacks = 1024;
+using Clock = IdleStacks::Clock;
+using Lock = std::unique_lock<std::mutex>;
+
 constexpr auto kMaxMappedBytes =
     static_cast<size_t>(std::min<uint64_t>(uint64_t{16} << 30, SIZE_MAX));
-// With one stack that is waiting to be reaped, under glibc's own 40 MiB.
-constexpr size_t kMaxScarceBytes = 30 << 20;
-
-// Mapping and unmapping cost half as much for this many neighbours at once.
-constexpr size_t kBatchSize = 32;
+// With one more stack that waits to be reaped, this is under the 40 MiB that
+// glibc's own cache keeps.
+constexpr size_t kSmallCacheBytes = 30 << 20;
 constexpr size_t kMaxSpareBytes = 256 << 20;
-using Batch = absl::InlinedVector<Stack*, kBatchSize>;
 
-// Where to stop once `limit` has been passed, so that stacks leave in batches.
-constexpr size_t Under(size_t limit) { return limit - limit / kBatchSize; }
+// A limit can change at any time, but asking for each thread would show.
+constexpr std::chrono::microseconds kReadLimitsEvery(500);
 
-bool OvercommitIsStrict() {
-  const NoCancellation no_cancellation;
-  char mode = '0';
-  const int file = open("/proc/sys/vm/overcommit_memory", O_RDONLY | O_CLOEXEC);
-  const bool is_strict = file >= 0 && read(file, &mode, 1) == 1 && mode == '2';
-  if (file >= 0) close(file);
-  return is_strict;
-}
+void ShrinkTo(size_t max_mapped);
 
-bool IsLimited(int resource) {
-  rlimit limit;
-  return getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
-}
+struct State {
+  // fork would copy every stack's mappings and page tables, each time.
+  static void BeforeFork() { ShrinkTo(kSmallCacheBytes); }
 
-// A new thread does these for itself, beside its creator's work.
-void PopulateOnEntry(ThreadEnds& ends) { Populate(static_cast<Stack&>(ends)); }
-void MeasureOnDeparture(ThreadEnds& ends);
-
-// A cached stack is warm, with its pages, or cold, without. Both lists run from
-// oldest to newest. System calls on a stack are made while it is in neither,
-// and outside the lock. New ones are cut from spare address space, so that
-// they are neighbours.
-//
-// Measuring would be a tenth of the time of a thread that runs alone. So such a
-// thread's stack is counted as full instead, whenever the budget allows.
-class Cache {
- public:
-  Stack* Acquire(size_t size) {
-    if (Stack* const stack = Take(size)) return stack;
-    LookAtLimits();
-    if (is_scarce_) ShrinkTo(kMaxScarceBytes);
-    // The last detached thread's stack stays mapped until it is reaped.
-    if (is_scarce_ && size > kWindowBytes) return new (std::nothrow) Stack;
-    const std::span<char> space = CutFromSpare(kGuardBytes + size);
-    if (space.empty()) return nullptr;
-    Stack* const stack = OpenStack(space);
-    if (stack == nullptr) {
-      // At its limit on mappings, Linux will not unmap the middle of one.
-      ShrinkTo(0);
-      Unreserve(space);
-      return nullptr;
-    }
-    stack->on_entry = PopulateOnEntry;
-    stack->on_departure = MeasureOnDeparture;
-    ++in_use_;
-    return stack;
-  }
-
-  void Recycle(Stack* stack) {
-    const bool is_alone = --in_use_ == 0;
-    // A limit can be set at any time, but asking on every call would show.
-    if (mapped_ + stack->size > kMaxScarceBytes &&
-        Clock::now() >= next_look_.load())
-      LookAtLimits();
-    const size_t window = std::min(stack->size, kWindowBytes);
-    if (!DropPagesBelow(*stack, stack->top() - window))
-      return UnmapStacks({&stack, 1});
-
-    size_t budget = kMaxResidentBytes;
-    if (stack->resident == 0 && is_alone && resident_ + window <= budget) {
-      stack->resident = window;
-    } else if (stack->resident == 0) {
-      Measure(*stack);
-      // Makes room for next time, a little at a time in case they are wanted.
-      if (is_alone) budget = std::min(budget, resident_ + stack->resident - 1);
-    }
-    std::unique_lock lock(mutex_);
-    Insert(warm_, stack);
-    Cool(lock, budget);
-    Shrink(lock, is_scarce_ ? kMaxScarceBytes : kMaxMappedBytes);
-  }
-
-  void ShrinkTo(size_t max_mapped) {
-    std::unique_lock lock(mutex_);
-    Shrink(lock, max_mapped);
-  }
-
-  // What one finished thread may keep until it is joined, which can be never.
-  size_t Share() const {
-    return std::clamp(kMaxResidentBytes / std::max<size_t>(in_use_, 1),
-                      kMinShareBytes, kWindowBytes);
-  }
-
-  std::mutex& mutex() { return mutex_; }
-
- private:
-  using Clock = std::chrono::steady_clock;
-
-  void LookAtLimits() {
-    next_look_ = Clock::now() + std::chrono::microseconds(500);
-    is_scarce_ = sizeof(void*) < 8 || overcommit_is_strict_ ||
-                 IsLimited(RLIMIT_AS) || IsLimited(RLIMIT_DATA);
-  }
-
-  Stack* Take(size_t size) {
-    const std::lock_guard lock(mutex_);
-    for (Stacks* const stacks : {&warm_, &cold_}) {
-      Stack* stack = stacks->back();
-      while (stack != nullptr &&
-             (stack->size < size || stack->size - size > size / 4)) {
-        stack = Stacks::Previous(stack);
-      }
-      if (stack == nullptr) continue;
-      const bool runs_alone = in_use_++ == 0 && stack == warm_.back() &&
-                              stack->size <= kWindowBytes;
-      stack->on_entry = stacks == &cold_ ? PopulateOnEntry : nullptr;
-      stack->on_departure = runs_alone ? nullptr : MeasureOnDeparture;
-      return Extract(*stacks, stack);
-    }
-    return nullptr;
-  }
-
-  // Returns reserved address space, or none if there is no room.
-  std::span<char> CutFromSpare(size_t bytes) {
-    const std::lock_guard lock(mutex_);
-    if (spare_.size() < bytes) {
-      // The more threads there are, the more are likely to follow.
-      const size_t count =
-          std::min({in_use_ / 8, kBatchSize, kMaxSpareBytes / bytes});
-      Unreserve(ExchangeSpare({}));
-      if (count > 1 && !is_scarce_) ExchangeSpare(Reserve(count * bytes));
-      if (spare_.empty()) return Reserve(bytes);
-    }
-    return ExchangeSpare(spare_.first(spare_.size() - bytes)).last(bytes);
-  }
-
-  std::span<char> ExchangeSpare(std::span<char> spare) {
-    mapped_ += spare.size() - spare_.size();
-    return std::exchange(spare_, spare);
-  }
-
-  // Frees the pages of the oldest warm stacks until the rest are in budget.
-  void Cool(std::unique_lock<std::mutex>& lock, size_t budget) {
-    while (resident_ > budget) {
-      Batch batch;
-      while (resident_ > Under(budget) && batch.size() < kBatchSize) {
-        batch.push_back(Extract(warm_, warm_.front()));
-      }
-      lock.unlock();
-      const bool are_cold = DropPages(batch);
-      if (!are_cold) UnmapStacks(batch);
-      lock.lock();
-      if (!are_cold) continue;
-      for (Stack* const stack : batch) Insert(cold_, stack);
-    }
-  }
-
-  // Unmaps the least useful stacks until the rest are within the limits.
-  void Shrink(std::unique_lock<std::mutex>& lock, size_t max_mapped) {
-    while (count_ > kMaxStacks || mapped_ > max_mapped) {
-      Unreserve(ExchangeSpare({}));
-      Batch batch;
-      while ((count_ > Under(kMaxStacks) || mapped_ > Under(max_mapped)) &&
-             batch.size() < kBatchSize) {
-        Stacks& stacks = cold_.empty() ? warm_ : cold_;
-        batch.push_back(Extract(stacks, stacks.front()));
-      }
-      lock.unlock();
-      UnmapStacks(batch);
-      lock.lock();
-    }
-  }
-
-  void Insert(Stacks& stacks, Stack* stack) {
-    stacks.PushBack(stack);
-    ++count_;
-    mapped_ += kGuardBytes + stack->size;
-    resident_ += stack->resident;
-  }
-
-  Stack* Extract(Stacks& stacks, Stack* stack) {
-    stacks.Remove(stack);
-    --count_;
-    mapped_ -= kGuardBytes + stack->size;
-    resident_ -= std::exchange(stack->resident, 0);
-    return stack;
-  }
-
-  const bool overcommit_is_strict_ = OvercommitIsStrict();
-  std::atomic<bool> is_scarce_ = false;
-  std::atomic<size_t> in_use_ = 0;
-  std::atomic<Clock::time_point> next_look_;
-
-  std::mutex mutex_;
-  Stacks warm_;
-  Stacks cold_;
-  size_t count_ = 0;
-  std::span<char> spare_;
-  // Written under the lock, and also read without it, as hints.
-  std::atomic<size_t> mapped_ = 0;
-  std::atomic<size_t> resident_ = 0;
+  IdleStacks idle;
+  // These need no lock.
+  std::atomic<size_t> in_use = 0;
+  std::atomic<bool> is_scarce = false;
+  std::atomic<Clock::time_point> limits_read_at;
 };
+using Cache = internal::ForkSafe<State>;
 
-Cache& GetCache() {
-  static absl::NoDestructor<Cache> cache;
-  return *cache;
+// Unmaps the least useful stacks until the rest are within the limits.
+void Shrink(Lock& lock, size_t max_mapped, Clock::time_point now) {
+  IdleStacks& idle = Cache::Get().idle;
+  for (;;) {
+    std::span<char> spare;
+    if (idle.mapped() > max_mapped) spare = idle.ExchangeSpare({});
+    IdleStacks::Batch batch = idle.TakeSurplus(max_mapped, now);
+    if (spare.empty() && batch.empty()) return;
+    lock.unlock();
+    Unreserve(spare);
+    UnmapAndDelete(batch);
+    lock.lock();
+  }
 }
 
-void MeasureOnDeparture(ThreadEnds& ends) {
-  Stack& stack = static_cast<Stack&>(ends);
-  Measure(stack);
-  const size_t share = GetCache().Share() + GetProcess().stack_overhead;
-  if (stack.size <= share ||
-      (stack.resident <= share && stack.size <= kWindowBytes))
-    return;
-  if (DropPagesBelow(stack, stack.top() - share))
-    stack.resident = std::min(stack.resident, share);
+void ShrinkTo(size_t max_mapped) {
+  Lock lock(Cache::Get().mutex);
+  Shrink(lock, max_mapped, Clock::now());
 }
 
-[[maybe_unused]] const bool survives_fork = [] {
-  const auto unlock = [] { GetCache().mutex().unlock(); };
-  AtFork([] { GetCache().mutex().lock(); }, unlock, unlock);
-  return true;
-}();
+// Frees the pages of the least useful stacks until the rest are in budget.
+void FitBudget(Lock& lock) {
+  IdleStacks& idle = Cache::Get().idle;
+  for (;;) {
+    IdleStacks::Batch batch = idle.TakeOverBudget();
+    if (batch.empty()) return;
+    const bool protects = idle.may_lock();
+    lock.unlock();
+    const bool are_kept = DropPages(batch) && (!protects || Protect(batch));
+    if (!are_kept) UnmapAndDelete(batch);
+    lock.lock();
+    if (!are_kept) continue;
+    for (Stack* const stack : batch) idle.Add(stack);
+  }
+}
+
+void ReadLimits() {
+  Cache& cache = Cache::Get();
+  const Clock::time_point now = Clock::now();
+  cache.limits_read_at = now;
+  cache.is_scarce = AddressSpaceIsScarce();
+  const bool may_lock = MayLockMoreThan(IdleStacks::kMaxResidentBytes);
+
+  Lock lock(cache.mutex);
+  const bool has_unprotected_stacks = may_lock && !cache.idle.may_lock();
+  cache.idle.set_may_lock(may_lock);
+  if (has_unprotected_stacks) Shrink(lock, 0, now);
+  if (cache.is_scarce) Shrink(lock, kSmallCacheBytes, now);
+}
+
+// Returns reserved address space, or none if there is no room.
+std::span<char> ReserveOneStack(size_t bytes) {
+  Cache& cache = Cache::Get();
+  Lock lock(cache.mutex);
+  if (const auto cut = cache.idle.CutFromSpare(bytes); !cut.empty()) return cut;
+  lock.unlock();
+
+  // The more threads there are, the more are likely to follow.
+  const size_t count = std::min(
+      {cache.in_use / 8, IdleStacks::kBatchSize, kMaxSpareBytes / bytes});
+  if (count < 2 || cache.is_scarce) return Reserve(bytes);
+  const std::span<char> space = Reserve(count * bytes);
+  if (space.empty()) return Reserve(bytes);
+
+  lock.lock();
+  const std::span<char> old_spare =
+      cache.idle.ExchangeSpare(space.first(space.size() - bytes));
+  lock.unlock();
+  Unreserve(old_spare);
+  return space.last(bytes);
+}
+
+Stack* NewStack(size_t size, size_t size_class) {
+  std::unique_ptr<Stack> stack(new (std::nothrow) Stack);
+  if (stack == nullptr) return nullptr;
+  const std::span<char> space = ReserveOneStack(kGuardBytes + size);
+  if (space.empty()) return nullptr;
+  stack->base = space.data() + kGuardBytes;
+  stack->size = size;
+  stack->size_class = size_class;
+  return stack.release();
+}
+
+Stack* TakeIdleStack(size_t size_class) {
+  Cache& cache = Cache::Get();
+  const std::lock_guard lock(cache.mutex);
+  return cache.idle.Take(size_class);
+}
 
 }  // namespace
 
 Stack* AcquireStack(size_t size) {
   if (!GetProcess().caches_stacks) return new (std::nothrow) Stack;
-  return GetCache().Acquire(size);
+  Cache& cache = Cache::Get();
+  // The overhead is left out, so that round sizes are classes of their own.
+  const size_t overhead = RoundUpToPage(GetProcess().stack_overhead);
+  const SizeClass size_class =
+      SizeClass::For(std::max(size - overhead, GetProcess().page_size));
+
+  Stack* stack = TakeIdleStack(size_class.index);
+  if (stack == nullptr) {
+    ReadLimits();
+    // libc frees a detached thread's stack at once; ours waits to be reaped.
+    if (cache.is_scarce && size > kMaxKeptBytes) {
+      return new (std::nothrow) Stack;
+    }
+    stack = NewStack(size_class.bytes + overhead, size_class.index);
+    if (stack == nullptr) return nullptr;
+  }
+  if (!MakeWritable(*stack)) {
+    // At its limit on mappings, Linux will not unmap the middle of one.
+    ShrinkTo(0);
+    UnmapAndDelete({&stack, 1});
+    return nullptr;
+  }
+  PrepareForThread(*stack);
+  ++cache.in_use;
+  return stack;
 }
 
 void RecycleStack(Stack* stack) {
-  if (stack->base != nullptr) {
-    GetCache().Recycle(stack);
-  } else {
+  if (stack->base == nullptr) {
     delete stack;
+    return;
   }
+  Cache& cache = Cache::Get();
+  const size_t in_use = --cache.in_use;
+  if (!SettleAfterThread(*stack)) return UnmapAndDelete({&stack, 1});
+  const Clock::time_point now = stack->idle_since = Clock::now();
+
+  Lock lock(cache.mutex);
+  // A small cache is within every limit.
+  if (cache.idle.mapped() + stack->size > kSmallCacheBytes &&
+      now - cache.limits_read_at.load() > kReadLimitsEvery) {
+    lock.unlock();
+    ReadLimits();
+    lock.lock();
+  }
+  if (cache.idle.ShouldProtect(*stack, in_use)) {
+    lock.unlock();
+    // Trimming again fails if mlockall has filled the stack since it was last.
+    if (!KeepOnlyTop(*stack, stack->resident) || !ProtectUnusedPart(*stack)) {
+      return UnmapAndDelete({&stack, 1});
+    }
+    lock.lock();
+  }
+  cache.idle.Add(stack);
+  FitBudget(lock);
+  Shrink(lock, cache.is_scarce ? kSmallCacheBytes : kMaxMappedBytes, now);
 }
 
-void UnmapCachedStacks() { GetCache().ShrinkTo(0); }
+void UnmapCachedStacks() { ShrinkTo(0); }
 
 }  // namespace weft::backend::posix

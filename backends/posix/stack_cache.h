@@ -1,8 +1,8 @@
 // Guarded stacks, kept between threads with their pages still in place.
 //
 // Mapping a stack and faulting it in is most of what a thread costs. The cache
-// holds at most 30 MiB of resident memory, and at most 30 MiB of address space
-// where that is scarce.
+// holds at most 30 MiB of resident memory, even after mlockall, and at most
+// 30 MiB of address space where that is scarce.
 
 #ifndef WEFT_BACKENDS_POSIX_STACK_CACHE_H_
 #define WEFT_BACKENDS_POSIX_STACK_CACHE_H_

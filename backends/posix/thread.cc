@@ -14,6 +14,7 @@
 #include "absl/time/time.h"
 #include "weft/backend.h"
 #include "weft/backends/posix/current.h"
+#include "weft/backends/posix/errors.h"
 #include "weft/backends/posix/os.h"
 #include "weft/backends/posix/process.h"
 #include "weft/backends/posix/reaper.h"
@@ -43,7 +44,7 @@ int CreateWithSignalsBlocked(const pthread_attr_t& attributes,
 absl::Status Create(NativeThread& thread, const StartRequest& request,
                     size_t size) {
   posix::Stack* const stack = posix::AcquireStack(size);
-  if (stack == nullptr) return absl::ErrnoToStatus(ENOMEM, "stack_size: mmap");
+  if (stack == nullptr) return posix::ErrorToStatus(ENOMEM, "stack_size: mmap");
   if (stack->base != nullptr) size = stack->size;
   thread.backend_data = static_cast<posix::ThreadEnds*>(stack);
 
@@ -61,7 +62,7 @@ absl::Status Create(NativeThread& thread, const StartRequest& request,
   pthread_attr_destroy(&attributes);
   if (error != 0) {
     posix::RecycleStack(stack);
-    const absl::Status status = absl::ErrnoToStatus(error, "pthread_create");
+    const absl::Status status = posix::ErrorToStatus(error, "pthread_create");
     // Here EAGAIN means a limit on threads or memory.
     return error == EAGAIN ? absl::ResourceExhaustedError(status.message())
                            : status;
@@ -84,10 +85,10 @@ absl::Status StartThread(NativeThread& thread, const StartRequest& request) {
   if (absl::Status status = posix::WatchThreadExits(); !status.ok()) {
     return status;
   }
-  const posix::Process& process = posix::GetProcess();
-  size_t size = std::max<size_t>(request.stack_size, PTHREAD_STACK_MIN);
-  size += process.stack_overhead + process.page_size - 1;
-  size -= size % process.page_size;
+
+  const size_t size = posix::RoundUpToPage(
+      std::max<size_t>(request.stack_size, PTHREAD_STACK_MIN) +
+      posix::GetProcess().stack_overhead);
 
   posix::Reap();
   const absl::Status status = Create(thread, request, size);

@@ -28,6 +28,12 @@ class List {
     back_ = item;
   }
 
+  void PushFront(T* item) {
+    item->*kLink = {.previous = nullptr, .next = front_};
+    (front_ != nullptr ? (front_->*kLink).previous : back_) = item;
+    front_ = item;
+  }
+
   void Remove(T* item) {
     const auto [previous, next] = item->*kLink;
     (previous != nullptr ? (previous->*kLink).next : front_) = next;

@@ -29,24 +29,17 @@ void Find(const wchar_t* module, const char* name,
       reinterpret_cast<void (*)()>(GetProcAddress(handle, name)));
 }
 
-// ExitProcess has then killed the other threads, whatever locks they held, and
-// statics are gone. POSIX runs no teardown for the thread that exits, either.
-bool ProcessIsExiting() {
-  const auto ask = shutdown_in_progress.load();
-  return ask != nullptr && ask();
-}
-
-// The first news of an exit, ExitThread's included. It comes before the loader
-// lock is taken and while thread_locals are intact.
+// Windows calls this first when a thread exits, by ExitThread too. The loader
+// lock is not yet held, and thread_locals are intact.
 void WINAPI OnFiberEnd(void* thread) {
   // Deleting a fiber also gets here, on a thread that may live on.
-  if (thread != CurrentThread() || IsThreadAFiber() || ProcessIsExiting()) {
-    return;
-  }
+  if (thread != CurrentThread() || IsThreadAFiber()) return;
+  // As on POSIX, the thread that ends the process runs no teardown.
+  if (OtherThreadsWereKilled()) return;
   static_cast<NativeThread*>(thread)->Finish();
 }
 
-// The last news, after the runtime has destroyed the thread_locals.
+// Windows calls this last, after the runtime has destroyed the thread_locals.
 void NTAPI OnLoaderEvent(void* /*module*/, DWORD event, void* /*reserved*/) {
   if (event != DLL_THREAD_DETACH) return;
   if (NativeThread* const thread = CurrentThread()) {
@@ -183,11 +176,10 @@ uint32_t GetLastOsError() { return GetLastError(); }
 
 void SetLastOsError(uint32_t error) { SetLastError(error); }
 
-// Windows has neither cancellation nor fork.
-bool SetCancellable(bool /*cancellable*/) { return false; }
-void ResumeForcedUnwind() {}
-void AtFork(void (* /*prepare*/)(), void (* /*parent*/)(),
-            void (* /*child*/)()) {}
-void RenewAfterFork(NativeThread& /*thread*/) {}
+bool OtherThreadsWereKilled() {
+  // Null until weft has met a thread, and until then it has none to wait for.
+  const auto ask = shutdown_in_progress.load();
+  return ask != nullptr && ask();
+}
 
 }  // namespace weft::backend

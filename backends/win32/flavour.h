@@ -43,9 +43,9 @@ void ThreadMain(NativeThread* thread);
 
 absl::Status ErrorToStatus(DWORD error, absl::string_view call);
 
-// Null on older Windows. WatchThreadExits finds it. That takes the loader lock,
-// which nobody may wait for later on, while holding a lock that an exiting
-// thread needs.
+// Null on older Windows. WatchThreadExits looks it up, because that takes the
+// loader lock. Naming a thread holds that thread's lock, and an exiting thread
+// may hold the loader lock while it waits for its own.
 extern std::atomic<HRESULT(WINAPI*)(HANDLE, PCWSTR)> set_thread_description;
 
 }  // namespace weft::backend::win32

@@ -91,7 +91,4 @@ void ReleaseThread(NativeThread& thread, bool /*exited*/) {
   CloseHandle(thread.handle);
 }
 
-// Windows takes no stack from its caller, so there is nothing to keep.
-void TrimCaches() {}
-
 }  // namespace weft::backend

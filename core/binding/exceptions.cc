@@ -9,7 +9,7 @@
 #include "absl/log/absl_log.h"
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
-#include "weft/backend.h"
+#include "weft/seam/cancellation.h"
 
 namespace weft::internal {
 

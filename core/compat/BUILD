@@ -8,6 +8,5 @@ weft_library(
     visibility = ["//core:__pkg__"],
     deps = [
         "//core/thread",
-        "@abseil-cpp//absl/synchronization",
     ],
 )

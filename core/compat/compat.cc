@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <mutex>
 #include <source_location>
 #include <stop_token>
 #include <string>
@@ -15,11 +16,12 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/log/absl_log.h"
 #include "absl/status/status.h"
-#include "weft/backend.h"
 #include "weft/base/utf8.h"
 #include "weft/compat/compat_state.h"
 #include "weft/options.h"
-#include "weft/thread/launch.h"
+#include "weft/seam/native_handle.h"
+#include "weft/thread/owner.h"
+#include "weft/thread/thread_ptr.h"
 #include "weft/thread/thread_state.h"
 
 namespace weft {
@@ -38,11 +40,12 @@ namespace {
 // An id is the handle where that is a pthread_t, and the OS's 32-bit id with
 // the standard libraries that are built on Win32. With winpthreads only the
 // thread itself can tell.
-constexpr bool kIsWin32 = std::is_same_v<backend::NativeHandle, void*>;
+constexpr bool kIsWin32 = std::is_same_v<NativeHandle, void*>;
 constexpr bool kIdIsHandle =
-    !kIsWin32 && sizeof(std::thread::id) == sizeof(backend::NativeHandle);
+    !kIsWin32 && sizeof(std::thread::id) == sizeof(NativeHandle);
 constexpr bool kIdIsOsId =
     kIsWin32 && sizeof(std::thread::id) == sizeof(uint32_t);
+constexpr bool kThreadTellsId = !kIdIsHandle && !kIdIsOsId;
 
 }  // namespace
 
@@ -53,40 +56,38 @@ NameHint::NameHint(std::string_view text) {
   name = text.substr(0, ValidUtf8Bytes(text));
 }
 
-CompatState::CompatState() {
-  if (!kIdIsHandle && !kIdIsOsId) has_id_.emplace();
-}
-
-void CompatState::OnEntry() {
-  AwaitSetUp();
-  if (!has_id_) return;
+void CompatBody::OnEntry() {
+  thread().lifecycle().AwaitSetUp();  // Until then it has no id.
+  if (!kThreadTellsId) return;
   standard_id_ = std::this_thread::get_id();
-  has_id_->Notify();
+  has_id_.Set();
 }
 
-std::thread::id CompatState::StandardId() {
-  if (has_id_) {
-    has_id_->WaitForNotification();
+std::thread::id CompatBody::StandardId() {
+  if (kThreadTellsId) {
+    const std::lock_guard lock(one_waiter_);
+    has_id_.Wait();
     return standard_id_;
   }
   std::thread::id id;
   // Windows is little-endian.
-  const void* const source = kIdIsHandle ? static_cast<void*>(&handle) : &os_id;
+  const void* const source =
+      kIdIsHandle ? static_cast<void*>(&thread().handle) : &thread().os_id;
   std::memcpy(static_cast<void*>(&id), source, sizeof(id));
   return id;
 }
 
-void LaunchOrThrow(StatePtr<CompatState>& owner, CompatState* state,
-                   Options& options, std::stop_source source) {
-  StatePtr<> hold;  // The body may detach, and even destroy `owner`.
-  if (state != nullptr) {
-    hold = state->Share();
-    state->set_stop_source(std::move(source));
+void LaunchOrThrow(Owner& owner, ThreadPtr thread, Options& options,
+                   std::stop_source source) {
+  if (thread != nullptr) {
+    thread->set_stop_source(std::move(source));
+    owner = Owner(thread->Share());
   }
-  owner.reset(state);
-  absl::Cleanup on_failure = [&owner] { owner = nullptr; };
+  absl::Cleanup on_failure = [&owner] { owner = {}; };
   options.flow_context = false;
-  const absl::Status status = Launch(state, options, std::source_location());
+  // Not through `owner`, which the body may detach or even destroy.
+  const absl::Status status =
+      Owner(std::move(thread)).Start(options, std::source_location());
   if (status.ok()) return std::move(on_failure).Cancel();
   Throw(std::errc::resource_unavailable_try_again, status);
 }
@@ -94,23 +95,30 @@ void LaunchOrThrow(StatePtr<CompatState>& owner, CompatState* state,
 }  // namespace internal
 
 void compat::thread::join() {
-  if (!joinable()) {
-    Throw(std::errc::invalid_argument, internal::NotJoinableError("join"));
-  }
-  if (const absl::Status status = state_->CheckJoinable(); !status.ok()) {
-    Throw(state_->IsCaller() ? std::errc::resource_deadlock_would_occur
-                             : std::errc::no_such_process,
+  if (const absl::Status status = owner_.CheckJoinable("join"); !status.ok()) {
+    Throw(!joinable()      ? std::errc::invalid_argument
+          : is_inherited() ? std::errc::no_such_process
+                           : std::errc::resource_deadlock_would_occur,
           status);
   }
-  state_->Collect().IgnoreError();
-  state_ = nullptr;
+  owner_.Join();
+  owner_ = {};
 }
 
 void compat::thread::detach() {
   if (!joinable()) {
     Throw(std::errc::invalid_argument, internal::NotJoinableError("detach"));
   }
-  std::exchange(state_, nullptr)->Abandon();
+  std::exchange(owner_, {}).Detach();
+}
+
+compat::thread::id compat::thread::get_id() const noexcept {
+  if (!joinable()) return {};
+  return static_cast<internal::CompatBody&>(owner_.body()).StandardId();
+}
+
+bool compat::thread::is_inherited() const {
+  return owner_.thread().is_inherited();
 }
 
 }  // namespace weft

@@ -4,7 +4,7 @@
 #define WEFT_CORE_COMPAT_COMPAT_STATE_H_
 
 #include <cstddef>
-#include <optional>
+#include <mutex>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -12,11 +12,11 @@
 #include <type_traits>
 #include <utility>
 
-#include "absl/synchronization/notification.h"
-#include "weft/binding/binding.h"
-#include "weft/binding/outcome.h"
+#include "weft/binding/result.h"
 #include "weft/options.h"
-#include "weft/thread/thread_state.h"
+#include "weft/thread/body.h"
+#include "weft/thread/event.h"
+#include "weft/thread/owner.h"
 
 namespace weft::internal {
 
@@ -33,32 +33,27 @@ struct StackSizeHint {
   size_t size;
 };
 
-class CompatState : public ThreadState {
+class CompatBody : public Body {
  public:
-  CompatState();
-
-  static NoOutcome outcome() { return {}; }
-
   std::thread::id StandardId();
 
  private:
   void OnEntry() final;
-  bool has_result() const final { return true; }
 
-  // Only where the thread has to tell. Not std::atomic::wait, which loses
-  // wake-ups in libstdc++ for Windows.
-  std::optional<absl::Notification> has_id_;
+  // Used only where the thread itself has to tell us its id.
+  std::mutex one_waiter_;
+  Event has_id_;
   std::thread::id standard_id_;
 };
 
-// Takes over `state`, which is null if there was no memory, and starts it. It
-// is in `owner` before the body runs, which may look at its own thread object.
-void LaunchOrThrow(StatePtr<CompatState>& owner, CompatState* state,
-                   Options& options, std::stop_source source);
+// Starts `thread`, which is null if there was no memory. It is in `owner`
+// before the body runs, since the body may look at its own thread object.
+void LaunchOrThrow(Owner& owner, ThreadPtr thread, Options& options,
+                   std::stop_source source);
 
 template <bool kOffersToken, typename First, typename... Rest>
-void StartCompat(StatePtr<CompatState>& owner, Options options,
-                 std::stop_source source, First&& first, Rest&&... rest) {
+void StartCompat(Owner& owner, Options options, std::stop_source source,
+                 First&& first, Rest&&... rest) {
   constexpr bool kIsName = std::is_same_v<std::decay_t<First>, NameHint>;
   if constexpr (kIsName || std::is_same_v<std::decay_t<First>, StackSizeHint>) {
     if constexpr (kIsName) {
@@ -66,13 +61,15 @@ void StartCompat(StatePtr<CompatState>& owner, Options options,
     } else {
       options.stack_size = first.size;
     }
-    StartCompat<kOffersToken>(owner, std::move(options), std::move(source),
-                              std::forward<Rest>(rest)...);
+    internal::StartCompat<kOffersToken>(owner, std::move(options),
+                                        std::move(source),
+                                        std::forward<Rest>(rest)...);
   } else {
-    LaunchOrThrow(owner,
-                  New<CompatState, kOffersToken>(std::forward<First>(first),
-                                                 std::forward<Rest>(rest)...),
-                  options, std::move(source));
+    internal::LaunchOrThrow(
+        owner,
+        internal::NewThread<WithValue<CompatBody, void>, kOffersToken>(
+            std::forward<First>(first), std::forward<Rest>(rest)...),
+        options, std::move(source));
   }
 }
 

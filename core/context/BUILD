@@ -6,5 +6,8 @@ weft_library(
     srcs = weft_files("cc"),
     hdrs = weft_files("h") + ["//core:context.h"],
     visibility = ["//core:__subpackages__"],
-    deps = ["//core/thread"],
+    deps = [
+        "//core/thread",
+        "@abseil-cpp//absl/hash",
+    ],
 )

@@ -39,7 +39,7 @@ ContextMap Edit(const ContextMap& node, int shift, uint64_t key,
 
 }  // namespace
 
-ContextMap WithValue(const ContextMap& map, uint64_t key, ContextMap value) {
+ContextMap WithEntry(const ContextMap& map, uint64_t key, ContextMap value) {
   return Edit(map, 0, key, std::move(value));
 }
 

@@ -5,6 +5,7 @@
 #define WEFT_CORE_CONTEXT_CONTEXT_MAP_H_
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <utility>
@@ -18,10 +19,22 @@ struct ContextNode {
 };
 using ContextMap = std::shared_ptr<const ContextNode>;
 
+class ThreadContext;
+struct BindingRecord;
+
+// The part of a value that does not depend on its type.
+struct ContextLeaf : ContextNode {
+  // The thread and the frame that bound it. Set before it is shared.
+  const ThreadContext* home = nullptr;
+  size_t depth = 0;
+  // The latest binding in that frame to have hidden it. Only `home` uses this.
+  mutable BindingRecord* hidden_by = nullptr;
+};
+
 template <typename T>
-struct ContextValue : ContextNode {
+struct ContextValue : ContextLeaf {
   ContextValue(uint64_t id, T content)
-      : ContextNode{id}, value(std::move(content)) {}
+      : ContextLeaf{{id}}, value(std::move(content)) {}
   T value;
 };
 
@@ -46,7 +59,7 @@ inline const ContextMap* FindValue(const ContextMap& map, uint64_t key) {
 }
 
 // `map` with `value` for `key`, or without `key` if `value` is null.
-ContextMap WithValue(const ContextMap& map, uint64_t key, ContextMap value);
+ContextMap WithEntry(const ContextMap& map, uint64_t key, ContextMap value);
 
 }  // namespace weft::internal
 

@@ -8,13 +8,14 @@
 
 #include "absl/base/attributes.h"
 #include "absl/cleanup/cleanup.h"
+#include "absl/hash/hash.h"
 #include "absl/log/absl_log.h"
 #include "weft/binding/exceptions.h"
 #include "weft/context/context_map.h"
 #include "weft/options.h"
 #include "weft/registration.h"
-#include "weft/thread/attachment.h"
 #include "weft/thread/copy_on_write_list.h"
+#include "weft/thread/observer.h"
 #include "weft/thread/thread_state.h"
 
 namespace weft::internal {
@@ -35,26 +36,38 @@ ABSL_ATTRIBUTE_NOINLINE void CaptureForeign(Snapshot& snapshot) {
   snapshot.entrances = std::move(entrances);
 }
 
-std::unique_ptr<Attachment> Provide(const Options& options) {
-  if (!options.flow_context) return nullptr;
-  Snapshot snapshot = ThreadContext::Capture();
-  if (snapshot.empty()) return nullptr;
-  return std::make_unique<ThreadContext>(std::move(snapshot));
-}
-
 }  // namespace
 
-// Until one of these two is called, there is nothing that could flow.
+constinit ContextObserver context_observer;
+
+void ContextObserver::OnCreate(ThreadState& thread, const Options& options) {
+  if (!options.flow_context) return;
+  Snapshot snapshot = ThreadContext::Capture();
+  if (snapshot.empty()) return;
+  thread.data(*this) = std::make_unique<ThreadContext>(std::move(snapshot));
+}
+
+void ContextObserver::OnStart(ThreadData& data) {
+  auto& context = static_cast<ThreadContext&>(data);
+  context.Push(std::move(context.inherited_));
+}
+
+void ContextObserver::OnExit(ThreadData& data) {
+  static_cast<ThreadContext&>(data).Leave();
+}
+
 Registration AddPropagator(Propagator propagator) {
-  providers[kContextLayer] = Provide;
+  context_observer.Register();
   return CopyOnWriteList<Registered>::Add({std::move(propagator)});
 }
 
 uint64_t AssignKey(std::atomic<uint64_t>& key) {
   static constinit std::atomic<uint64_t> next_key = 1;
   if (uint64_t unset = 0; key == unset) {
-    providers[kContextLayer] = Provide;
-    key.compare_exchange_strong(unset, next_key++);
+    // Each copy of weft in a process counts from a different number, so that a
+    // context which passes between two of them cannot confuse their keys.
+    const uint64_t first = uint64_t{absl::HashOf(&next_key)} >> 1;
+    key.compare_exchange_strong(unset, first + next_key++);
   }
   return key;
 }
@@ -87,7 +100,8 @@ ThreadContext::ThreadContext(Snapshot inherited)
 ThreadContext::~ThreadContext() = default;
 
 ThreadContext& ThreadContext::Current() {
-  ThreadContext* const context = ThreadState::Attach<ThreadContext>();
+  ThreadContext* const context =
+      ObservedThread::FindOrMake<ThreadContext>(context_observer);
   if (context == nullptr) ThrowBadAlloc();
   return *context;
 }
@@ -106,30 +120,43 @@ Snapshot ThreadContext::Capture(SpentContexts* spent) {
   return snapshot;
 }
 
-std::unique_ptr<BindingRecord> ThreadContext::Bind(ContextMap value) {
+std::unique_ptr<BindingRecord> ThreadContext::Bind(
+    std::shared_ptr<ContextLeaf> value) {
   auto record = std::make_unique<BindingRecord>();
+  record->depth = frame_ - frames_.data();
   if (value == nullptr) {
     ++frame_->suppressions;
   } else {
     const uint64_t key = value->key;
+    value->home = this;
+    value->depth = record->depth;
     record->value = value.get();
     if (const ContextMap* const old = FindValue(frame_->values, key)) {
       record->hidden = *old;
     }
-    frame_->values = WithValue(frame_->values, key, std::move(value));
+    frame_->values = WithEntry(frame_->values, key, std::move(value));
+    NoteHidden(*record);
   }
-  record->depth = frame_ - frames_.data();
   record->home.store(this, std::memory_order_relaxed);
   frame_->bindings.PushBack(record.get());
   return record;
 }
 
+void ThreadContext::NoteHidden(BindingRecord& record) const {
+  const auto* const hidden =
+      static_cast<const ContextLeaf*>(record.hidden.get());
+  if (hidden != nullptr && hidden->home == this &&
+      hidden->depth == record.depth) {
+    hidden->hidden_by = &record;
+  }
+}
+
 // The value's destructor may use the context, so it runs last, from a local.
 void ThreadContext::Unbind(BindingRecord& record) {
   Frame& frame = frames_[record.depth];
-  BindingRecord* later = Bindings::Next(&record);
+
   frame.bindings.Remove(&record);
-  const ContextNode* const value = record.value;
+  const ContextLeaf* const value = record.value;
   ContextMap hidden = std::move(record.hidden);
   record.home.store(nullptr, std::memory_order_release);
   if (value == nullptr) {
@@ -138,12 +165,13 @@ void ThreadContext::Unbind(BindingRecord& record) {
   }
   if (FindValue(frame.values, value->key)->get() == value) {
     const ContextMap ended = std::exchange(
-        frame.values, WithValue(frame.values, value->key, std::move(hidden)));
+        frame.values, WithEntry(frame.values, value->key, std::move(hidden)));
     return;
   }
   // Out of order: a later binding hides ours, and now hides what we hid.
-  while (later->hidden.get() != value) later = Bindings::Next(later);
-  later->hidden.swap(hidden);
+  BindingRecord& later = *value->hidden_by;
+  later.hidden.swap(hidden);
+  NoteHidden(later);
 }
 
 void ThreadContext::Deepen() {
@@ -175,8 +203,6 @@ ThreadBound ThreadContext::ExchangeBound(ThreadBound bound) {
   if (!bound.locales.empty()) bound.locales.back()->Install();
   return std::exchange(bound_, std::move(bound));
 }
-
-void ThreadContext::Enter() { Push(std::move(inherited_)); }
 
 void ThreadContext::Leave() {
   // The values' destructors run after each Pop, and may bind again.

@@ -15,10 +15,10 @@
 
 #include "weft/backend_locale.h"
 #include "weft/context/context_map.h"
+#include "weft/options.h"
 #include "weft/registration.h"
 #include "weft/shared/list.h"
-#include "weft/thread/attachment.h"
-#include "weft/thread/thread_state.h"
+#include "weft/thread/observer.h"
 
 namespace weft {
 class SynchronizationContext;
@@ -26,8 +26,9 @@ class SynchronizationContext;
 
 namespace weft::internal {
 
-// Another library's state: a propagator captures it as an entrance, which
-// makes it current until the result is destroyed.
+// Another library's thread-local state. A Propagator captures it, and returns
+// an Entrance. Calling that makes the state current until its result is
+// destroyed.
 using Entrance = std::function<std::shared_ptr<void>()>;
 using Propagator = std::function<Entrance()>;
 
@@ -43,9 +44,10 @@ struct Snapshot {
   std::shared_ptr<const std::vector<Entrance>> entrances;
 };
 
-// Copies of the one context that a queue's latest work ran in. Other threads
-// are changing its count too, and a change costs a cache miss. So copies are
-// reused for the work that it submits, and released together.
+// References to the context that a queue's latest work ran in. Other threads
+// are changing its reference count too, so each change costs a cache miss. We
+// keep the references of finished work, reuse them for the work that is
+// submitted next, and release the rest together.
 class SpentContexts {
  public:
   bool empty() const { return count_ == 0; }
@@ -71,17 +73,15 @@ class SpentContexts {
   std::array<ContextMap, 128> copies_;
 };
 
-class ThreadContext;
-
 // One Bind, or one SuppressFlow.
 struct BindingRecord {
   ~BindingRecord();
 
-  // Null once its frame has ended. Atomic, and relaxed, only to catch the wrong
-  // thread.
+  // Null once its frame has ended. It is atomic so that ending the binding on
+  // the wrong thread can be reported.
   std::atomic<ThreadContext*> home = nullptr;
   size_t depth = 0;
-  const ContextNode* value = nullptr;  // Null for a suppression.
+  const ContextLeaf* value = nullptr;  // Null for a suppression.
   ContextMap hidden;                   // What comes back when this ends.
   Link<BindingRecord> link;
 };
@@ -95,16 +95,25 @@ struct ThreadBound {
   std::vector<std::shared_ptr<backend::ThreadLocale>> locales;
 };
 
-class ThreadContext final : public Attachment {
+class ContextObserver final : public ThreadObserver {
  public:
-  static constexpr Layer kLayer = kContextLayer;
+  constexpr ContextObserver() : ThreadObserver(Stage::kEnvironment) {}
 
+ private:
+  void OnCreate(ThreadState& thread, const Options& options) override;
+  void OnStart(ThreadData& data) override;
+  void OnExit(ThreadData& data) override;
+};
+extern constinit ContextObserver context_observer;
+
+class ThreadContext final : public ThreadData {
+ public:
   ThreadContext();
   explicit ThreadContext(Snapshot inherited);
   ~ThreadContext() override;
 
   static ThreadContext* CurrentOrNull() {
-    return ThreadState::Attached<ThreadContext>();
+    return ObservedThread::Find<ThreadContext>(context_observer);
   }
   static ThreadContext& Current();
 
@@ -114,7 +123,7 @@ class ThreadContext final : public Attachment {
   const ContextMap& values() const { return frame_->values; }
 
   // Binds `value`, or suppresses flow if it is null, until the record ends.
-  std::unique_ptr<BindingRecord> Bind(ContextMap value);
+  std::unique_ptr<BindingRecord> Bind(std::shared_ptr<ContextLeaf> value);
 
   // Makes `snapshot` current until the matching Pop, which also ends the
   // bindings made in between, and returns the values that were then current.
@@ -135,6 +144,7 @@ class ThreadContext final : public Attachment {
 
  private:
   friend struct BindingRecord;
+  friend class ContextObserver;
   struct ForeignScopes;
   using Bindings = List<BindingRecord, &BindingRecord::link>;
 
@@ -145,8 +155,8 @@ class ThreadContext final : public Attachment {
     int suppressions = 0;
   };
 
-  void Enter() override;
-  void Leave() override;
+  void Leave();
+  void NoteHidden(BindingRecord& record) const;
   void Unbind(BindingRecord& record);
   void Deepen();
   void EnterForeign(std::shared_ptr<const std::vector<Entrance>> entrances);

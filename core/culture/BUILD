@@ -6,5 +6,8 @@ weft_library(
     srcs = weft_files("cc"),
     hdrs = ["//core:culture.h"],
     visibility = ["//core:__pkg__"],
-    deps = ["//core/context"],
+    deps = [
+        "//core/context",
+        "@abseil-cpp//absl/base:no_destructor",
+    ],
 )

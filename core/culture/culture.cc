@@ -33,6 +33,13 @@ namespace {
 constinit const ContextLocal<Culture> current_culture;
 constinit const ContextLocal<Culture> current_ui_culture;
 
+const std::string& InvariantName() {
+  static const absl::NoDestructor<std::string> name("C");
+  return *name;
+}
+// Made at load, so that a fork cannot catch it half made.
+[[maybe_unused]] const std::string& made_at_load = InvariantName();
+
 bool IsLetters(const std::string& part, size_t min, size_t max) {
   return part.size() >= min && part.size() <= max &&
          std::ranges::all_of(part, absl::ascii_isalpha);
@@ -105,8 +112,7 @@ absl::StatusOr<Culture> Culture::FromName(absl::string_view name) {
 }
 
 const std::string& Culture::name() const {
-  static const absl::NoDestructor<std::string> invariant("C");
-  return data_ != nullptr ? data_->name.tag : *invariant;
+  return data_ != nullptr ? data_->name.tag : InvariantName();
 }
 
 const std::locale& Culture::locale() const {

@@ -9,9 +9,8 @@
 #include "absl/base/attributes.h"
 #include "absl/base/config.h"
 #include "absl/base/prefetch.h"
-#include "weft/thread/attachment.h"
-#include "weft/thread/fork_safe.h"
-#include "weft/thread/thread_state.h"
+#include "weft/shared/fork_safe.h"
+#include "weft/thread/observer.h"
 
 namespace weft::internal {
 namespace {
@@ -41,14 +40,12 @@ struct Bundle {
 
   Bundle* next = nullptr;
   size_t count = 0;
-  size_t foreign = 0;  // How many of the first came from the central.
+  size_t foreign = 0;  // How many of the first came from the central cache.
   void* blocks[kBundleBlocks];
 };
 
 // Lists of full bundles, one for each size.
 struct FullBundles {
-  void AfterFork() {}
-
   std::array<Bundle*, kSizeCount> lists = {};
   size_t bytes = 0;
 };
@@ -74,14 +71,18 @@ bool GiveToCentral(size_t index, Bundle* bundle) {
 }
 
 // One thread's bundle of each size.
-struct ThreadCache final : Attachment {
-  static constexpr Layer kLayer = kBlocksLayer;
-  void Leave() override {
-    for (Bundle*& bundle : bundles) delete std::exchange(bundle, nullptr);
+struct ThreadCache final : ThreadData {
+  ~ThreadCache() override {
+    for (const Bundle* const bundle : bundles) delete bundle;
   }
 
   std::array<Bundle*, kSizeCount> bundles = {};
 };
+
+struct CacheObserver final : ThreadObserver {
+  constexpr CacheObserver() : ThreadObserver(Stage::kMemory) {}
+};
+constinit CacheObserver observer;
 
 // Where `cache` keeps blocks of `size`, or null if it keeps none.
 Bundle** PlaceFor(ThreadCache* cache, size_t size) {
@@ -92,14 +93,16 @@ Bundle** PlaceFor(ThreadCache* cache, size_t size) {
 
 // The caller's bundle, or null.
 Bundle* CallersBundle(size_t size) {
-  Bundle** const place = PlaceFor(ThreadState::Attached<ThreadCache>(), size);
+  Bundle** const place =
+      PlaceFor(ObservedThread::Find<ThreadCache>(observer), size);
   return place != nullptr ? *place : nullptr;
 }
 
 // When the caller has no block of its own. Apart, to keep the usual case short.
 ABSL_ATTRIBUTE_NOINLINE void* Obtain(size_t size) {
   const size_t index = SizeIndex(size);
-  Bundle** const place = PlaceFor(ThreadState::Attach<ThreadCache>(), size);
+  Bundle** const place =
+      PlaceFor(ObservedThread::FindOrMake<ThreadCache>(observer), size);
   if (place != nullptr && (*place == nullptr || (*place)->count == 0)) {
     delete std::exchange(*place, TakeFromCentral(index));
   }
@@ -121,7 +124,8 @@ ABSL_ATTRIBUTE_NOINLINE void* Obtain(size_t size) {
 
 // When the caller has no bundle with room.
 ABSL_ATTRIBUTE_NOINLINE void StartBundle(void* block, size_t size) {
-  Bundle** const place = PlaceFor(ThreadState::Attach<ThreadCache>(), size);
+  Bundle** const place =
+      PlaceFor(ObservedThread::FindOrMake<ThreadCache>(observer), size);
   if (place == nullptr) return ::operator delete(block);
   Bundle*& bundle = *place;
   // Emptied first, as a new-handler may come back here.

@@ -1,11 +1,10 @@
 #include "weft/executor/idle_workers.h"
 
 #include <cstdint>
+#include <mutex>
 
-#include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
-#include "weft/backend.h"
-#include "weft/base/countdown.h"
+#include "weft/thread/event.h"
 #include "weft/thread/spin.h"
 
 namespace weft::internal {
@@ -14,11 +13,11 @@ bool IdleWorkers::AwaitWork(const Arrivals* stream) {
   const uint64_t counts = counts_ += kSearching;
   // Pairs with AwaitIdle, which counts itself and then reads the counts.
   if (NoneIsBusy(counts) && idle_waiters_ > 0) {
-    const absl::MutexLock lock(&mutex_);
-    became_idle_.SignalAll();
+    const std::lock_guard lock(mutex_);
+    became_idle_.notify_all();
   }
-  // Spinners call for help, so few are needed. One alone might be sharing the
-  // producer's CPU.
+  // A spinner that finds work wakes another, so few are needed. Two, because
+  // one might be sharing the producer's CPU.
   const bool spins = counts % kAsleep <= 2;
   if (spins && stream != nullptr) Linger(*stream);
   const bool has_found = spins && SpinUntil([this] { return work_.HasWork(); });
@@ -34,15 +33,14 @@ bool IdleWorkers::AwaitFirstWork() {
 }
 
 bool IdleWorkers::Sleep() {
-  const backend::NoCancellation no_cancellation;
-  const absl::MutexLock lock(&mutex_);
+  std::unique_lock lock(mutex_);
   counts_ += kAsleep - kSearching;
   if (work_.HasWork()) {
     counts_ -= kAsleep - kSearching;
     return true;
   }
   EndIfIdle();
-  while (wake_ups_ == 0 && !has_ended_) woken_.Wait(&mutex_);
+  Await(woken_, lock, [this] { return wake_ups_ > 0 || has_ended_; });
   if (has_ended_) return false;
   --wake_ups_;
   return true;
@@ -51,12 +49,12 @@ bool IdleWorkers::Sleep() {
 void IdleWorkers::WakeIfNeeded() {
   if (!NeedsWaking()) return;
   {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     if (!NeedsWaking()) return;
     counts_ -= kAsleep - kSearching;
     ++wake_ups_;
   }
-  woken_.Signal();
+  woken_.notify_one();
 }
 
 // A task leaves its queue only with a busy worker, which stays busy until its
@@ -67,39 +65,35 @@ bool IdleWorkers::IsIdle() const {
 
 bool IdleWorkers::AwaitIdle(absl::Duration timeout) {
   if (timeout <= absl::ZeroDuration()) return IsIdle();
-  const Countdown countdown(timeout);
+
   // The first test keeps us off the queues' cache lines while they are in use.
   if (SpinUntil([this] { return NoneIsBusy(counts_) && IsIdle(); }))
     return true;
 
-  const backend::NoCancellation no_cancellation;
-  const absl::MutexLock lock(&mutex_);
+  std::unique_lock lock(mutex_);
   ++idle_waiters_;
-  bool is_idle = IsIdle();
-  while (!is_idle && countdown.left() > absl::ZeroDuration()) {
-    became_idle_.WaitWithTimeout(&mutex_, countdown.left());
-    is_idle = IsIdle();
-  }
+  const bool is_idle =
+      Await(became_idle_, lock, [this] { return IsIdle(); }, timeout);
   --idle_waiters_;
   return is_idle;
 }
 
 void IdleWorkers::Close() {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   is_closing_ = true;
   EndIfIdle();
 }
 
 void IdleWorkers::Cancel() {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   has_ended_ = true;
-  woken_.SignalAll();
+  woken_.notify_all();
 }
 
 void IdleWorkers::EndIfIdle() {
   if (!is_closing_ || !IsIdle() || !work_.Seal()) return;
   has_ended_ = true;
-  woken_.SignalAll();
+  woken_.notify_all();
 }
 
 }  // namespace weft::internal

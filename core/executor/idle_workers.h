@@ -16,10 +16,10 @@
 #define WEFT_CORE_EXECUTOR_IDLE_WORKERS_H_
 
 #include <atomic>
+#include <condition_variable>
 #include <cstdint>
+#include <mutex>
 
-#include "absl/base/thread_annotations.h"
-#include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "weft/thread/spin.h"
 
@@ -72,7 +72,7 @@ class IdleWorkers {
   }
   bool IsIdle() const;
   bool Sleep();
-  void EndIfIdle() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void EndIfIdle();  // Needs the lock.
 
   const uint64_t workers_;
   Work& work_;
@@ -80,13 +80,13 @@ class IdleWorkers {
   alignas(64) std::atomic<uint64_t> counts_;
   std::atomic<int> idle_waiters_ = 0;
 
-  alignas(64) absl::Mutex mutex_;
-  absl::CondVar woken_;
-  absl::CondVar became_idle_;
+  alignas(64) std::mutex mutex_;  // Guards all that follows.
+  std::condition_variable woken_;
+  std::condition_variable became_idle_;
   // Sleepers that have been counted as searching, but have yet to get up.
-  int wake_ups_ ABSL_GUARDED_BY(mutex_) = 0;
-  bool is_closing_ ABSL_GUARDED_BY(mutex_) = false;
-  bool has_ended_ ABSL_GUARDED_BY(mutex_) = false;
+  int wake_ups_ = 0;
+  bool is_closing_ = false;
+  bool has_ended_ = false;
 };
 
 }  // namespace weft::internal

@@ -17,9 +17,9 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <vector>
 
-#include "absl/synchronization/mutex.h"
 #include "weft/executor/queue_lock.h"
 #include "weft/executor/task.h"
 
@@ -61,11 +61,11 @@ class alignas(64) OwnQueue {
 
   // Each takes that end's task only if `wanted` accepts it.
   Task* PopNewestIf(bool (*wanted)(Task*)) {
-    const absl::MutexLock no_thieves(&mutex_);
+    const std::lock_guard no_thieves(mutex_);
     return size() > 0 && wanted(Slot(back_ - 1)) ? PopNewest() : nullptr;
   }
   Task* PopOldestIf(bool (*wanted)(Task*)) {
-    const absl::MutexLock no_thieves(&mutex_);
+    const std::lock_guard no_thieves(mutex_);
     return size() > 0 && wanted(Slot(front_)) ? Slot(front_++).load() : nullptr;
   }
 
@@ -89,7 +89,7 @@ class alignas(64) OwnQueue {
 
   void Grow() {
     Slots grown(2 * slots_.size());
-    const absl::MutexLock no_thieves(&mutex_);
+    const std::lock_guard no_thieves(mutex_);
     for (int64_t position = front_; position < back_; ++position) {
       grown[static_cast<size_t>(position) & (grown.size() - 1)].store(
           Slot(position), std::memory_order_relaxed);
@@ -100,7 +100,7 @@ class alignas(64) OwnQueue {
   std::atomic<int64_t> front_ = 0;
   std::atomic<int64_t> back_ = 0;
   Slots slots_ = Slots(64);  // A power of two.
-  absl::Mutex mutex_;
+  std::mutex mutex_;
 };
 
 }  // namespace weft::internal

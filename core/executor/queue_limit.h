@@ -1,13 +1,16 @@
 #ifndef WEFT_CORE_EXECUTOR_QUEUE_LIMIT_H_
 #define WEFT_CORE_EXECUTOR_QUEUE_LIMIT_H_
 
+#include <algorithm>
 #include <atomic>
+#include <condition_variable>
 #include <cstddef>
+#include <mutex>
 #include <stop_token>
 
-#include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "weft/backend.h"
+#include "weft/thread/event.h"
 #include "weft/thread/spin.h"
 
 namespace weft::internal {
@@ -27,13 +30,17 @@ class alignas(64) QueueLimit {
   bool Acquire(absl::Time deadline, const std::stop_source& stop) {
     if (TryAcquire()) return true;
     if (SpinUntil([this] { return TryAcquire(); })) return true;
-    const backend::NoCancellation no_cancellation;
-    const absl::MutexLock lock(&mutex_);
+    std::unique_lock lock(mutex_);
     ++blocked_;
-    bool has_room = TryAcquire();
-    for (bool is_late = false; !has_room && !is_late && !stop.stop_requested();
-         has_room = TryAcquire()) {
-      is_late = changed_.WaitWithDeadline(&mutex_, deadline);
+    bool has_room = false;
+    const auto may_stop_waiting = [&] {
+      has_room = TryAcquire();
+      return has_room || stop.stop_requested();
+    };
+    // In slices, in case someone sets the clock.
+    while (!Await(changed_, lock, may_stop_waiting,
+                  std::min(deadline - absl::Now(), absl::Seconds(10))) &&
+           absl::Now() < deadline) {
     }
     --blocked_;
     return has_room;
@@ -44,13 +51,13 @@ class alignas(64) QueueLimit {
 
   void Release() {
     if (--count_ >= max_ || blocked_ == 0) return;
-    const absl::MutexLock lock(&mutex_);
-    changed_.Signal();
+    const std::lock_guard lock(mutex_);
+    changed_.notify_one();
   }
 
   void WakeAll() {
-    const absl::MutexLock lock(&mutex_);
-    changed_.SignalAll();
+    const std::lock_guard lock(mutex_);
+    changed_.notify_all();
   }
 
  private:
@@ -64,8 +71,8 @@ class alignas(64) QueueLimit {
   const size_t max_;
   std::atomic<size_t> count_ = 0;
   std::atomic<int> blocked_ = 0;
-  absl::Mutex mutex_;
-  absl::CondVar changed_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
 };
 
 }  // namespace weft::internal

@@ -2,10 +2,9 @@
 #define WEFT_CORE_EXECUTOR_QUEUE_LOCK_H_
 
 #include <cstddef>
+#include <mutex>
 
 #include "absl/base/attributes.h"
-#include "absl/base/thread_annotations.h"
-#include "absl/synchronization/mutex.h"
 #include "weft/thread/spin.h"
 
 namespace weft::internal {
@@ -14,23 +13,22 @@ namespace weft::internal {
 constexpr size_t kMaxKeptSlots = 1 << 16;
 
 // Holds the lock of a queue, which is only ever held for nanoseconds.
-class ABSL_SCOPED_LOCKABLE QueueLock {
+class QueueLock {
  public:
-  explicit QueueLock(absl::Mutex& mutex) ABSL_EXCLUSIVE_LOCK_FUNCTION(mutex)
-      : mutex_(mutex) {
-    if (!mutex_.TryLock()) LockLater();
+  explicit QueueLock(std::mutex& mutex) : mutex_(mutex) {
+    if (!mutex_.try_lock()) LockLater();
   }
   QueueLock(const QueueLock&) = delete;
   QueueLock& operator=(const QueueLock&) = delete;
-  ~QueueLock() ABSL_UNLOCK_FUNCTION() { mutex_.Unlock(); }
+  ~QueueLock() { mutex_.unlock(); }
 
  private:
-  ABSL_ATTRIBUTE_NOINLINE void LockLater() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+  ABSL_ATTRIBUTE_NOINLINE void LockLater() {
     BackOff();
-    mutex_.Lock();
+    mutex_.lock();
   }
 
-  absl::Mutex& mutex_;
+  std::mutex& mutex_;
 };
 
 }  // namespace weft::internal

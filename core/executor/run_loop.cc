@@ -1,27 +1,29 @@
 #include "weft/run_loop.h"
 
 #include <atomic>
+#include <condition_variable>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
+#include <source_location>
 #include <utility>
 #include <vector>
 
-#include "absl/base/thread_annotations.h"
 #include "absl/cleanup/cleanup.h"
 #include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/synchronization/mutex.h"
-#include "absl/synchronization/notification.h"
 #include "absl/time/time.h"
-#include "weft/backend.h"
+#include "weft/base/leak.h"
 #include "weft/context/thread_context.h"
 #include "weft/executor/block_cache.h"
 #include "weft/executor/queue_lock.h"
 #include "weft/options.h"
+#include "weft/seam/process_exit.h"
+#include "weft/shared/fork_safe.h"
 #include "weft/thread.h"
-#include "weft/thread/fork_witness.h"
+#include "weft/thread/event.h"
 #include "weft/thread/spin.h"
 #include "weft/thread/thread_state.h"
 
@@ -37,7 +39,7 @@ class RunLoop::Core : public internal::ForkWitness {
 
   bool BelongsToCaller() const {
     const ThreadState* const caller = ThreadState::Current();
-    return caller != nullptr && caller->id() == owner_;
+    return caller != nullptr && caller->identity().id() == owner_;
   }
 
   absl::Status Post(absl::AnyInvocable<void() &&>&& work, bool is_sent) {
@@ -48,7 +50,7 @@ class RunLoop::Core : public internal::ForkWitness {
     if (is_stopped_) {
       return absl::FailedPreconditionError("weft: Post: the loop has stopped");
     }
-    if (NoticeEndedThread()) {
+    if (NoticeEndedThread() || (is_sent && backend::OtherThreadsWereKilled())) {
       return absl::FailedPreconditionError(
           "weft: Post: the loop's thread has ended");
     }
@@ -58,16 +60,15 @@ class RunLoop::Core : public internal::ForkWitness {
     return absl::OkStatus();
   }
 
-  void AwaitSent(const absl::Notification& is_over) {
-    if (internal::SpinUntil([&] { return is_over.HasBeenNotified(); })) return;
-    while (!is_over.WaitForNotificationWithTimeout(kLookForThreadEvery)) {
-      const absl::MutexLock lock(&mutex_);
+  void AwaitSent(internal::Event& is_over) {
+    while (!is_over.WaitFor(kLookForThreadEvery)) {
+      const std::lock_guard lock(mutex_);
       if (NoticeEndedThread()) return;
     }
   }
 
   void Stop() {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     is_stopped_ = true;
     Announce();
   }
@@ -76,12 +77,12 @@ class RunLoop::Core : public internal::ForkWitness {
   absl::Status Claim() {
     if (is_inherited()) return InheritedError();
     ThreadState& caller = ThreadState::CurrentOrDie();
-    const absl::MutexLock lock(&mutex_);
-    if (owner_ != 0 && owner_ != caller.id()) {
+    const std::lock_guard lock(mutex_);
+    if (owner_ != 0 && owner_ != caller.identity().id()) {
       return absl::FailedPreconditionError(
           "weft: RunLoop: it belongs to another thread");
     }
-    owner_ = caller.id();
+    owner_ = caller.identity().id();
     owner_state_ = caller.Share();
     NoticeEndedThread();  // We may be in a thread_local's destructor.
     ++runs_;
@@ -91,21 +92,39 @@ class RunLoop::Core : public internal::ForkWitness {
   // Once no other thread is running the loop, claims it whoever had it.
   void TakeOver() {
     if (!BelongsToCaller()) {
-      const backend::NoCancellation no_cancellation;
-      const absl::MutexLock lock(&mutex_);
-      for (NoticeEndedThread(); runs_ > 0; NoticeEndedThread()) {
-        changed_.WaitWithTimeout(&mutex_, kLookForThreadEvery);
+      std::unique_lock lock(mutex_);
+      const auto is_unused = [this] {
+        NoticeEndedThread();
+        return runs_ == 0;
+      };
+      while (!internal::Await(changed_, lock, is_unused, kLookForThreadEvery)) {
       }
       owner_ = 0;
     }
     Claim().IgnoreError();
   }
 
+  // Once the OS has killed the other threads, forgets them, so that the caller
+  // can run what they posted. Returns false if one of them holds the lock.
+  bool ForgetKilledThreads() {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock.owns_lock()) return false;
+    std::construct_at(&changed_);
+    for (std::vector<Item>* const items : {&batch_, &posted_}) {
+      for (Item& item : *items) {
+        // Destroying it would try to wake its sender.
+        if (item.is_sent) std::construct_at(&item.work);
+      }
+    }
+    if (!BelongsToCaller()) runs_ = 0;
+    return true;
+  }
+
   void Run(bool waits) {
     const absl::Cleanup end_run = [this] {
-      const absl::MutexLock lock(&mutex_);
+      const std::lock_guard lock(mutex_);
       --runs_;
-      changed_.SignalAll();
+      changed_.notify_all();
     };
     ThreadContext& thread = ThreadContext::Current();
     const absl::Cleanup restore = [previous = SetCurrent(loop_)] {
@@ -147,14 +166,18 @@ class RunLoop::Core : public internal::ForkWitness {
   static constexpr absl::Duration kLookForThreadEvery = absl::Milliseconds(50);
 
   static absl::Status InheritedError() {
-    return absl::FailedPreconditionError("weft: RunLoop: lost in fork");
+    return absl::FailedPreconditionError(
+        "weft: RunLoop: fork left its thread in the parent process");
   }
 
-  // Returns true once the loop's thread has ended, having dropped the work of
-  // each Send. Every later run comes here first, so `batch_` is not in use.
-  bool NoticeEndedThread() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+  // Needs the lock. Returns true once the loop's thread has ended, having
+  // dropped
+  // the work of each Send. Every later run comes here first, so `batch_` is not
+  // in use.
+  bool NoticeEndedThread() {
     if (has_ended_) return true;
-    if (owner_state_ == nullptr || !owner_state_->has_finished()) return false;
+    if (owner_state_ == nullptr || !owner_state_->lifecycle().has_finished())
+      return false;
     for (std::vector<Item>* const items : {&batch_, &posted_}) {
       for (Item& item : *items) {
         if (item.is_sent) item.work = nullptr;
@@ -165,9 +188,9 @@ class RunLoop::Core : public internal::ForkWitness {
     return true;
   }
 
-  void Announce() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+  void Announce() {
     has_news_.store(true, std::memory_order_relaxed);
-    changed_.SignalAll();
+    changed_.notify_all();
   }
 
   // Takes all that has been posted, so that the lock is met once per batch.
@@ -181,9 +204,9 @@ class RunLoop::Core : public internal::ForkWitness {
       internal::SpinUntil(
           [this] { return has_news_.load(std::memory_order_relaxed); });
     }
-    const backend::NoCancellation no_cancellation;
-    const absl::MutexLock lock(&mutex_);
-    while (waits && posted_.empty() && !is_stopped_) changed_.Wait(&mutex_);
+    std::unique_lock lock(mutex_);
+    internal::Await(changed_, lock,
+                    [&] { return !waits || !posted_.empty() || is_stopped_; });
     batch_.swap(posted_);
     has_news_.store(is_stopped_, std::memory_order_relaxed);
     return !batch_.empty();
@@ -192,13 +215,13 @@ class RunLoop::Core : public internal::ForkWitness {
   RunLoop* const loop_;
   std::atomic<uint64_t> owner_ = 0;  // A thread's id; written under the lock.
 
-  alignas(64) absl::Mutex mutex_;
-  absl::CondVar changed_;
-  std::vector<Item> posted_ ABSL_GUARDED_BY(mutex_);
-  bool is_stopped_ ABSL_GUARDED_BY(mutex_) = false;
-  bool has_ended_ ABSL_GUARDED_BY(mutex_) = false;
-  int runs_ ABSL_GUARDED_BY(mutex_) = 0;
-  internal::StatePtr<> owner_state_ ABSL_GUARDED_BY(mutex_);
+  alignas(64) std::mutex mutex_;  // Guards this group of fields.
+  std::condition_variable changed_;
+  std::vector<Item> posted_;
+  bool is_stopped_ = false;
+  bool has_ended_ = false;
+  int runs_ = 0;
+  internal::ThreadPtr owner_state_;
   std::atomic<bool> has_news_ = false;  // A hint; the lock orders the data.
   internal::Arrivals arrivals_;
 
@@ -211,7 +234,11 @@ class RunLoop::Core : public internal::ForkWitness {
 RunLoop::RunLoop() : core_(std::make_shared<Core>(*this)) {}
 
 RunLoop::~RunLoop() {
-  if (internal::LeakIfInherited(core_)) return;
+  if (core_->is_inherited() ||
+      (backend::OtherThreadsWereKilled() && !core_->ForgetKilledThreads())) {
+    internal::Leak(std::move(core_));  // Its lock may be held for good.
+    return;
+  }
   core_->Stop();
   core_->TakeOver();
   core_->Run(/*waits=*/false);
@@ -223,7 +250,7 @@ absl::Status RunLoop::Post(absl::AnyInvocable<void() &&> work) {
 }
 
 absl::Status RunLoop::PostForSend(absl::AnyInvocable<void() &&> work,
-                                  const absl::Notification& is_over) {
+                                  internal::Event& is_over) {
   const std::shared_ptr<Core> core = core_;
   absl::Status status = core->Post(std::move(work), /*is_sent=*/true);
   if (status.ok()) core->AwaitSent(is_over);
@@ -241,7 +268,7 @@ absl::Status RunLoop::Drive(bool waits) {
   return status;
 }
 
-absl::Status RunLoop::Start(Options options) {
+absl::Status RunLoop::Start(Options options, std::source_location where) {
   options.flow_context = false;
   options.on_exception = OnException::kTerminate;
   options.on_start = [this, first = std::move(options.on_start)] {
@@ -249,15 +276,16 @@ absl::Status RunLoop::Start(Options options) {
     return status.ok() ? core_->Claim() : status;
   };
   // Work that is queued already may destroy the loop, so it waits for us.
-  const auto is_stored = std::make_shared<absl::Notification>();
+  const auto is_stored = std::make_shared<internal::Event>();
+  const auto run = [core = core_, is_stored] {
+    is_stored->Wait();
+    core->Run(/*waits=*/true);
+  };
   absl::StatusOr<Thread<>> thread =
-      Spawn(std::move(options), [core = core_, is_stored] {
-        is_stored->WaitForNotification();
-        core->Run(/*waits=*/true);
-      });
+      UnstartedThread(std::move(options), run, where).Start();
   if (!thread.ok()) return thread.status();
   thread_ = *std::move(thread);
-  is_stored->Notify();
+  is_stored->Set();
   return absl::OkStatus();
 }
 

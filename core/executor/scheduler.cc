@@ -16,7 +16,8 @@ namespace weft::internal {
 namespace {
 
 // Tasks that keep submitting tasks must starve neither those from outside nor
-// their own elders. The second is rarer, as it breaks the depth-first order.
+// older ones of their own. The second is rarer, as it breaks the depth-first
+// order.
 constexpr unsigned kOutsideEvery = 64;
 constexpr unsigned kOldestEvery = 1021;
 
@@ -65,7 +66,8 @@ bool Scheduler::HasWork() const {
 absl::Status Scheduler::Add(Task& task, WorkerState* state,
                             absl::Time deadline) {
   if (is_inherited()) {
-    return absl::FailedPreconditionError("weft: the pool was lost in fork");
+    return absl::FailedPreconditionError(
+        "weft: fork left the pool's workers in the parent process");
   }
   if (stop_source_.stop_requested()) return StoppedError();
   CaptureInto(task.context, state != nullptr ? &state->spent : nullptr);
@@ -155,8 +157,7 @@ bool Scheduler::TryClaimInline(FutureTask& task, WorkerState& state) {
   if (state.own.PeekNewest() == &task && state.own.PopNewest() != nullptr) {
     task.ClaimUncontested();
   } else {
-    // It stays in its queue as a claimed, so the runner needs a hold of its
-    // own.
+    // It stays in its queue, claimed, so the runner needs a hold of its own.
     if (!task.Claim()) return false;
     task.Retain();
     ++claimed_tasks_;

@@ -20,7 +20,7 @@
 #include "weft/executor/queue_limit.h"
 #include "weft/executor/shared_queue.h"
 #include "weft/executor/task.h"
-#include "weft/thread/fork_witness.h"
+#include "weft/shared/fork_safe.h"
 
 namespace weft::internal {
 
@@ -41,7 +41,7 @@ class Scheduler final : public ForkWitness, private IdleWorkers::Work {
 
   WorkerState& state(int index) { return states_[index]; }
   IdleWorkers& idle() { return idle_; }
-  std::stop_token stop_token() const { return stop_source_.get_token(); }
+  const std::stop_source& stop_source() const { return stop_source_; }
 
   size_t queued() const;
 
@@ -54,7 +54,7 @@ class Scheduler final : public ForkWitness, private IdleWorkers::Work {
   // The same, but returns null if there is none now.
   Task* TryNext(WorkerState& state);
   // Makes a task from Next or TryNext the caller's to run. Returns false, and
-  // lets go of it, if it has been snatched.
+  // lets go of it, if a waiter has claimed it to run inline.
   bool Claim(Task& task);
 
   // Claims `task` out of turn, if nobody has. The caller then has a hold on it.
@@ -77,7 +77,7 @@ class Scheduler final : public ForkWitness, private IdleWorkers::Work {
   std::optional<QueueLimit> limit_;
   SharedQueue shared_;
   IdleWorkers idle_;
-  // Snatched tasks that are still in some queue.
+  // Tasks that a waiter has claimed, but that are still in some queue.
   alignas(64) std::atomic<ptrdiff_t> claimed_tasks_ = 0;
   // Producers that are still waking a worker. Their task may have run already,
   // and told someone that the pool can go.

@@ -9,10 +9,10 @@
 
 #include <atomic>
 #include <cstddef>
+#include <mutex>
 #include <vector>
 
 #include "absl/base/prefetch.h"
-#include "absl/synchronization/mutex.h"
 #include "weft/executor/queue_lock.h"
 #include "weft/executor/task.h"
 #include "weft/thread/spin.h"
@@ -55,7 +55,7 @@ class SharedQueue {
     const QueueLock lock(ready_.mutex);
     if (ready_.size == 0) {
       ready_.tasks.clear();
-      const absl::MutexLock producers(&inbox_.mutex);
+      const std::lock_guard producers(inbox_.mutex);
       if (inbox_.tasks.empty()) return nullptr;
       ready_.tasks.swap(inbox_.tasks);
       ready_.size = ready_.tasks.size();
@@ -78,7 +78,7 @@ class SharedQueue {
   }
 
   bool CloseIfEmpty() {
-    const absl::MutexLock lock(&inbox_.mutex);
+    const std::lock_guard lock(inbox_.mutex);
     is_closed_ = inbox_.tasks.empty();
     return is_closed_;
   }
@@ -88,7 +88,7 @@ class SharedQueue {
   static constexpr size_t kGoodBatch = 16;
 
   struct alignas(64) Side {
-    absl::Mutex mutex;
+    std::mutex mutex;
     std::vector<Task*> tasks;
     std::atomic<size_t> size = 0;  // How many of the last are still queued.
     Arrivals arrivals;

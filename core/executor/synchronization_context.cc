@@ -1,30 +1,29 @@
 #include "weft/synchronization_context.h"
 
-#include <exception>
 #include <memory>
 #include <utility>
 
 #include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "absl/synchronization/notification.h"
-#include "weft/backend.h"
 #include "weft/binding/exceptions.h"
+#include "weft/binding/result.h"
 #include "weft/context/thread_context.h"
-#include "weft/thread/spin.h"
+#include "weft/seam/cancellation.h"
+#include "weft/thread/event.h"
 
 namespace weft {
 namespace {
 
 struct Reply {
   bool has_run = false;
-  std::exception_ptr exception;
-  absl::Notification is_over;
+  internal::Failure failure;
+  internal::Event is_over;
 };
 
 // Wakes the sender when the work is destroyed, whether or not it has run.
 struct Notify {
-  void operator()(Reply* reply) const { reply->is_over.Notify(); }
+  void operator()(Reply* reply) const { reply->is_over.Set(); }
 };
 
 }  // namespace
@@ -51,23 +50,20 @@ absl::Status SynchronizationContext::Send(absl::FunctionRef<void()> work) {
   Reply reply;
   absl::Status status = PostForSend(
       [&work, pending = std::unique_ptr<Reply, Notify>(&reply)]() mutable {
-        pending->exception = internal::Catch(work);
+        pending->failure.exception = internal::Catch(work);
         pending->has_run = true;
         pending.reset();
       },
       reply.is_over);
   if (!status.ok()) return status;
-  internal::Rethrow(std::move(reply.exception));
-  if (reply.has_run) return absl::OkStatus();
+  if (reply.has_run) return std::move(reply.failure).Deliver();
   return absl::AbortedError("weft: Send: the work was thrown away unfinished");
 }
 
 absl::Status SynchronizationContext::PostForSend(
-    absl::AnyInvocable<void() &&> work, const absl::Notification& is_over) {
+    absl::AnyInvocable<void() &&> work, internal::Event& is_over) {
   absl::Status status = Post(std::move(work));
-  if (!internal::SpinUntil([&] { return is_over.HasBeenNotified(); })) {
-    is_over.WaitForNotification();
-  }
+  is_over.Wait();
   return status;
 }
 

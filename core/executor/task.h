@@ -5,36 +5,29 @@
 
 #include <atomic>
 #include <cstdint>
-#include <exception>
-#include <memory>
-#include <stop_token>
+#include <string>
 
 #include "absl/status/status.h"
-#include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
-#include "weft/binding/outcome.h"
+#include "weft/binding/call.h"
+#include "weft/binding/result.h"
 #include "weft/context/thread_context.h"
 #include "weft/executor/block_cache.h"
-#include "weft/thread/fork_witness.h"
+#include "weft/shared/fork_safe.h"
+#include "weft/thread/event.h"
 
 namespace weft::internal {
 
 class FutureTask;
 class Scheduler;
 
-class Task : public InBlockCache {
- public:
-  virtual ~Task() = default;
+// Names a task in messages.
+inline constexpr char kTaskLabel[] = "a pool's task";
 
-  virtual bool takes_token() const = 0;
-  virtual bool is_empty() const = 0;
-  virtual void Invoke() = 0;
-  virtual void DestroyCall() = 0;
+class Task : public Call, public InBlockCache {
+ public:
   // Null for a scheduled task.
   FutureTask* future();
-
-  // The pool's. Only for a task that is running.
-  static std::stop_token stop_token();
 
   Snapshot context;
 
@@ -45,11 +38,14 @@ class Task : public InBlockCache {
 // Its queue owns it, and then its worker.
 class ScheduledTask : public Task {
  public:
-  static NoOutcome outcome() { return {}; }
+  template <typename F>
+  static void Record(F call) {
+    call.operator()();
+  }
 };
 
-// Shared by its queue, or then its worker, and by a Future.
-class FutureTask : public Task {
+// Shared by a Future and by the queue or, later, the worker.
+class FutureTask : public Task, public Result {
  public:
   FutureTask() { has_future_ = true; }
 
@@ -58,8 +54,9 @@ class FutureTask : public Task {
     // Relaxed: both candidates got the task from its maker, in order.
     return !is_claimed_.exchange(true, std::memory_order_relaxed);
   }
-  // The same, for one who has it from its queue and holds its Future too, so
-  // that no other thread can see it any more and relaxed stores will do.
+  // The same, for a worker that has taken the task from its queue and also
+  // holds its Future. No other thread can see it then, so relaxed stores will
+  // do.
   void ClaimUncontested() { is_solo_ = true; }
   // Relaxed: only a hint, which Claim settles.
   bool is_claimed() const {
@@ -73,32 +70,28 @@ class FutureTask : public Task {
   // The last holder reports a failure that nobody collected, and deletes it.
   void Release();
 
-  // For the Future. Collect runs the task if it may, or waits, and then
-  // rethrows its exception or says why there is no result to take.
+  // For the Future. Collect runs the task if it may, or else waits for it. If
+  // it succeeds, the caller takes the result.
   absl::Status Collect();
   bool WaitFor(absl::Duration timeout);
 
-  std::exception_ptr exception;
+  std::string Label() const final { return kTaskLabel; }
+
   const Scheduler* scheduler = nullptr;  // Only compared: it may be gone.
 
  private:
-  static constexpr uint8_t kIsDone = 1;
-  static constexpr uint8_t kHasSleeper = 2;
-
-  virtual bool has_result() const = 0;
-  virtual absl::Status DropResult() = 0;
   // Runs the task if it is yet to start and the caller is one of its pool's
   // workers. Returns false if the caller is inside it.
   bool RunOnWorker();
-  bool is_done() const;
+  bool is_done() const { return done_.is_set(); }
   bool is_inherited() const { return witness_.is_inherited() && !is_done(); }
 
   ForkWitness witness_;
   bool is_solo_ = false;
   std::atomic<bool> is_claimed_ = false;
-  std::atomic<uint8_t> flags_ = 0;
+
   std::atomic<uint8_t> holds_ = 2;
-  absl::Mutex mutex_;  // Only to sleep on.
+  Event done_;
 };
 
 inline FutureTask* Task::future() {

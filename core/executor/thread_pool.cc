@@ -3,25 +3,26 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <mutex>
 #include <optional>
+#include <source_location>
 #include <utility>
 #include <vector>
 
-#include "absl/base/thread_annotations.h"
 #include "absl/cleanup/cleanup.h"
 #include "absl/log/absl_log.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
+#include "weft/base/leak.h"
 #include "weft/executor/block_cache.h"
 #include "weft/executor/scheduler.h"
 #include "weft/executor/task.h"
 #include "weft/executor/worker.h"
 #include "weft/options.h"
+#include "weft/seam/process_exit.h"
 #include "weft/thread.h"
-#include "weft/thread/fork_witness.h"
 
 namespace weft {
 namespace internal {
@@ -29,12 +30,16 @@ namespace internal {
 // A pool's threads, and the scheduler that they share.
 class Workers : public std::enable_shared_from_this<Workers> {
  public:
-  explicit Workers(ThreadPoolOptions options)
+  Workers(ThreadPoolOptions options, std::source_location where)
       : options_(std::move(options)),
+        where_(where),
         scheduler_(options_.threads, options_.max_queued) {}
   ~Workers() { TrimBlockCache(); }
 
   bool is_inherited() const { return scheduler_.is_inherited(); }
+  bool are_gone() const {
+    return is_inherited() || backend::OtherThreadsWereKilled();
+  }
   int size() const { return options_.threads; }
   Scheduler& scheduler() { return scheduler_; }
 
@@ -62,22 +67,23 @@ class Workers : public std::enable_shared_from_this<Workers> {
       const auto& on_exit = workers->options_.thread_options.on_exit;
       if (on_exit) on_exit();
     };
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     // Now, since a worker that has started can no longer simply be dropped.
     threads_.reserve(std::max<size_t>(threads_.size() + 1, size()));
+    const auto work = [worker, late_start] {
+      if (late_start) CheckReplaced(late_start());
+      worker->Begin();
+      worker->Work();
+    };
     absl::StatusOr<Thread<>> thread =
-        Spawn(std::move(options), [worker, late_start] {
-          if (late_start) CheckReplaced(late_start());
-          worker->Begin();
-          worker->Work();
-        });
+        UnstartedThread(std::move(options), work, where_).Start();
     if (!thread.ok()) return thread.status();
     if (is_detached_) return thread->Detach();
     threads_.push_back(*std::move(thread));
     return absl::OkStatus();
   }
 
-  // More may be hired meanwhile, but only by a worker that is yet to be joined.
+  // A worker may start its replacement meanwhile, but only before it is joined.
   void JoinAll() {
     for (Thread<> thread; (thread = TakeOne()).joinable();) {
       thread.Join().IgnoreError();
@@ -85,7 +91,7 @@ class Workers : public std::enable_shared_from_this<Workers> {
   }
 
   void DetachAll() {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     is_detached_ = true;
     for (Thread<>& thread : threads_) thread.Detach().IgnoreError();
   }
@@ -106,7 +112,7 @@ class Workers : public std::enable_shared_from_this<Workers> {
   }
 
   void ForgetEnded() {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     std::erase_if(threads_, [](Thread<>& thread) {
       if (thread.ref() == CurrentThread() ||
           !thread.WaitFor(absl::ZeroDuration()))
@@ -117,7 +123,7 @@ class Workers : public std::enable_shared_from_this<Workers> {
   }
 
   Thread<> TakeOne() {
-    const absl::MutexLock lock(&mutex_);
+    const std::lock_guard lock(mutex_);
     if (threads_.empty()) return {};
     Thread<> thread = std::move(threads_.back());
     threads_.pop_back();
@@ -125,24 +131,26 @@ class Workers : public std::enable_shared_from_this<Workers> {
   }
 
   const ThreadPoolOptions options_;
+  const std::source_location where_;
   Scheduler scheduler_;
-  absl::Mutex mutex_;
-  std::vector<Thread<>> threads_ ABSL_GUARDED_BY(mutex_);
-  bool is_detached_ ABSL_GUARDED_BY(mutex_) = false;
+  std::mutex mutex_;  // Guards all that follows.
+  std::vector<Thread<>> threads_;
+  bool is_detached_ = false;
 };
 
 }  // namespace internal
 
 absl::StatusOr<std::unique_ptr<ThreadPool>> ThreadPool::Create(
-    ThreadPoolOptions options) {
-  // Each has a few KiB before the first is started.
+    ThreadPoolOptions options, std::source_location where) {
+  // Each worker's queue takes a few KiB, before any worker has been started.
   constexpr int kMaxThreads = 1 << 16;
   if (options.threads < 1 || options.threads > kMaxThreads) {
     return absl::InvalidArgumentError(
         absl::StrCat("weft: ThreadPool: threads must be from 1 to ",
                      kMaxThreads, ", not ", options.threads));
   }
-  const auto workers = std::make_shared<internal::Workers>(std::move(options));
+  const auto workers =
+      std::make_shared<internal::Workers>(std::move(options), where);
   absl::Cleanup on_failure = [&workers] {
     workers->scheduler().idle().Cancel();
     workers->JoinAll();
@@ -160,7 +168,15 @@ ThreadPool::ThreadPool(std::shared_ptr<internal::Workers> workers)
     : workers_(std::move(workers)) {}
 
 ThreadPool::~ThreadPool() {
-  if (internal::LeakIfInherited(workers_)) return;
+  // Its locks may be held by workers that no longer exist.
+  if (workers_->are_gone()) {
+    if (!workers_->is_inherited() && queued() > 0) {
+      ABSL_LOG(ERROR) << "weft: the process exited before " << queued()
+                      << " of a pool's tasks had run";
+    }
+    internal::Leak(std::move(workers_));
+    return;
+  }
   workers_->scheduler().idle().Close();
   if (workers_->CallersState() != nullptr) {
     workers_->DetachAll();
@@ -192,7 +208,7 @@ bool ThreadPool::WaitFor(absl::Duration timeout) {
     ABSL_LOG(FATAL) << "weft: ThreadPool::Wait: a task would wait for itself; "
                        "use Submit and Future::Get";
   }
-  return workers_->is_inherited() ||
+  return workers_->are_gone() ||
          workers_->scheduler().idle().AwaitIdle(timeout);
 }
 

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <exception>
+#include <memory>
+#include <mutex>
 #include <utility>
 
 #include "absl/status/status.h"
 #include "weft/binding/exceptions.h"
-#include "weft/binding/outcome.h"
+#include "weft/binding/result.h"
 #include "weft/context/context_map.h"
 #include "weft/context/thread_context.h"
 #include "weft/executor/task.h"
@@ -27,14 +29,22 @@ inline void Retire(Task& task) {
 
 }  // namespace
 
+constinit WorkerObserver worker_observer;
+
+absl::Status WorkerObserver::OnChange(ThreadState& thread,
+                                      const Changes& changes) {
+  const auto* const mark = static_cast<WorkerMark*>(thread.data(*this).get());
+  if (mark == nullptr) return absl::OkStatus();
+  return mark->worker.undo_log_.Record(thread, changes);
+}
+
 void Worker::Begin() {
   thread_ = ThreadState::Current();
   context_ = &ThreadContext::Current();
   original_ = context_->bound();
-  thread_->WithSettings([](Settings& settings) { settings.MakeUndoable(); });
-  WorkerMark* const mark = ThreadState::Attach<WorkerMark>();
-  if (mark == nullptr) ThrowBadAlloc();
-  mark->worker = this;
+  worker_observer.Register();
+  const std::unique_lock lock = thread_->Lock();
+  thread_->data(worker_observer) = std::make_unique<WorkerMark>(*this);
 }
 
 void Worker::Work() {
@@ -81,16 +91,17 @@ void Worker::Run(Task& task, bool keeps_foreground) {
 inline void Worker::Invoke(Task& task) const {
   FutureTask* const future = catches_ ? task.future() : nullptr;
   if (future != nullptr) {
-    future->exception = Catch([&task] { task.Invoke(); });
+    future->set_exception(
+        Catch([&] { task.Invoke(scheduler_.stop_source()); }));
   } else {
-    task.Invoke();
+    task.Invoke(scheduler_.stop_source());
   }
 }
 
 void Worker::Reset(bool keeps_foreground) {
-  thread_->WithSettings(
-      [&](Settings& settings) { settings.Undo(keeps_foreground); });
   context_->ExchangeBound(original_);
+  const std::unique_lock lock = thread_->Lock();
+  undo_log_.Undo(*thread_, keeps_foreground);
 }
 
 bool Worker::TryRunInline(FutureTask& task) {
@@ -110,19 +121,17 @@ bool Worker::TryRunInline(FutureTask& task) {
 }
 
 void Worker::RunAside(Task& task) {
-  // The waiter's changes are put aside meanwhile. Not its being foreground,
-  // though, or the process could end under it.
-  Changes redo = thread_->WithSettings([](Settings& settings) {
-    Changes undone = settings.Undo(/*keep_foreground=*/true);
-    undone.foreground = settings.foreground();
-    return undone;
-  });
+  // The waiting task's changes are undone meanwhile. It stays foreground if it
+  // was, or the process could end under it.
+  std::unique_lock lock = thread_->Lock();
+  Changes redo = undo_log_.Undo(*thread_, /*keeps_foreground=*/true);
+  redo.foreground = thread_->settings().foreground();
+  lock.unlock();
   ThreadBound waiters = context_->ExchangeBound(original_);
   Run(task, /*keeps_foreground=*/true);
   context_->ExchangeBound(std::move(waiters));
-  thread_->WithSettings([&](Settings& settings) {
-    settings.Change(std::move(redo)).IgnoreError();
-  });
+  lock.lock();
+  thread_->settings().Change(std::move(redo)).IgnoreError();
 }
 
 bool Worker::End() {
@@ -132,15 +141,14 @@ bool Worker::End() {
       Task& task = *running_.back();
       running_.pop_back();
       task.DestroyCall();
-      if (task.future() == nullptr) {
-        LogUncollected("a pool's task",
-                       absl::AbortedError("it ended without returning"));
-      }
+      if (task.future() == nullptr)
+        Failure::Aborted(kTaskLabel).Log(kTaskLabel);
       Retire(task);
     }
     ReleaseContext();
   }
-  ThreadState::Attached<WorkerMark>()->worker = nullptr;
+  const std::unique_lock lock = thread_->Lock();
+  thread_->data(worker_observer) = nullptr;
   return !has_returned_;
 }
 

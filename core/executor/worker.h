@@ -5,24 +5,33 @@
 
 #include <vector>
 
+#include "absl/status/status.h"
 #include "weft/context/context_map.h"
 #include "weft/context/thread_context.h"
 #include "weft/executor/scheduler.h"
 #include "weft/executor/task.h"
-#include "weft/thread/attachment.h"
+#include "weft/executor/undo_log.h"
+#include "weft/thread/observer.h"
 #include "weft/thread/thread_state.h"
 
 namespace weft::internal {
 
 class Worker;
 
-// Marks a worker's thread.
-struct WorkerMark final : Attachment {
-  static constexpr Layer kLayer = kWorkerLayer;
-  void Leave() override {}
-
-  Worker* worker = nullptr;
+// Marks a worker's thread. It is set and cleared under that thread's lock.
+struct WorkerMark final : ThreadData {
+  explicit WorkerMark(Worker& marked) : worker(marked) {}
+  Worker& worker;
 };
+
+class WorkerObserver final : public ThreadObserver {
+ public:
+  constexpr WorkerObserver() : ThreadObserver(Stage::kEnvironment) {}
+
+ private:
+  absl::Status OnChange(ThreadState& thread, const Changes& changes) override;
+};
+extern constinit WorkerObserver worker_observer;
 
 // Lives as long as its thread, which alone uses it.
 class Worker {
@@ -33,8 +42,8 @@ class Worker {
         catches_(catches) {}
 
   static Worker* Current() {
-    const WorkerMark* const thread = ThreadState::Attached<WorkerMark>();
-    return thread != nullptr ? thread->worker : nullptr;
+    const auto* const mark = ObservedThread::Find<WorkerMark>(worker_observer);
+    return mark != nullptr ? &mark->worker : nullptr;
   }
 
   Scheduler& scheduler() const { return scheduler_; }
@@ -53,12 +62,14 @@ class Worker {
   bool TryRunInline(FutureTask& task);
 
  private:
+  friend class WorkerObserver;
+
   void Run(Task& task, bool keeps_foreground = false);
   void Invoke(Task& task) const;
   void RunAside(Task& task);
   void ReleaseContext();
   bool IsChanged() const {
-    return thread_->settings_are_changed() || context_->bound() != original_;
+    return undo_log_.is_changed() || context_->bound() != original_;
   }
   void Reset(bool keeps_foreground = false);
 
@@ -68,10 +79,12 @@ class Worker {
   ThreadState* thread_ = nullptr;
   ThreadContext* context_ = nullptr;
   ThreadBound original_;
+  UndoLog undo_log_;
   bool has_returned_ = false;
   // Outermost first. Not on the stack, which the OS's exit call may abandon.
   std::vector<Task*> running_;
-  ContextMap inherited_;  // By the latest outermost task, and `spent`.
+  // The context that the latest outermost task came with.
+  ContextMap inherited_;
 };
 
 }  // namespace weft::internal

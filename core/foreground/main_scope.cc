@@ -1,131 +1,149 @@
 #include "weft/main_scope.h"
 
-#include <memory>
+#include <cstdint>
+#include <map>
 #include <mutex>
 #include <utility>
 
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "weft/backend.h"
-#include "weft/shared/list.h"
-#include "weft/thread/foreground_ticket.h"
-#include "weft/thread/fork_safe.h"
-#include "weft/thread/settings.h"
+#include "weft/options.h"
+#include "weft/seam/cancellation.h"
+#include "weft/seam/process_exit.h"
+#include "weft/shared/fork_safe.h"
+#include "weft/thread/observer.h"
+#include "weft/thread/thread_ptr.h"
 #include "weft/thread/thread_state.h"
 
 namespace weft {
 namespace {
 
 using internal::ThreadState;
+using Lock = std::unique_lock<std::mutex>;
 
-struct Ticket final : internal::ForegroundTicket {
-  explicit Ticket(ThreadState& state) : thread(state.Share()) {}
-  void Return(bool has_finished) override;
+// By id. A node can move between maps without allocating, and can be destroyed
+// after the lock has been released.
+using Threads = std::map<uint64_t, internal::ThreadPtr>;
 
-  const internal::StatePtr<> thread;
-  internal::Link<Ticket> link;
-};
-using Tickets = internal::List<Ticket, &Ticket::link>;
-
-struct Foreground {
+struct State {
   void AfterFork() {
+    const ThreadState* const self = ThreadState::Current();
     sweeps = 0;
-    for (Tickets inherited :
-         {std::exchange(running, {}), std::exchange(exiting, {})}) {
-      while (Ticket* const ticket = inherited.PopFront()) {
-        const bool is_own = ticket->thread.get() == ThreadState::Current();
-        (is_own ? running : lost).PushBack(ticket);
-      }
-    }
+    inherited.merge(exiting);
+    inherited.merge(running);
+    if (self == nullptr || self->lifecycle().has_finished()) return;
+    running.insert(inherited.extract(self->identity().id()));
   }
 
   int scopes = 0;
-  int sweeps = 0;  // Under way, each with some of `exiting` in hand.
-  Tickets running;
+  Threads running;
   // Done with weft, but their thread_local destructors may still use statics.
-  Tickets exiting;
-  Tickets lost;  // Left behind by a fork.
+  Threads exiting;
+  int sweeps = 0;     // Under way. Each has taken some threads from `exiting`.
+  Threads inherited;  // Left behind by a fork.
 };
-using Globals = internal::ForkSafe<Foreground>;
+using Foreground = internal::ForkSafe<State>;
 
-// Lets go of the exiting threads that are gone, without blocking.
-void SweepWith(std::unique_lock<std::mutex>& lock) {
-  Globals& globals = Globals::Get();
-  Tickets unchecked = std::exchange(globals.exiting, {});
-  ++globals.sweeps;
-  while (Ticket* const ticket = unchecked.PopFront()) {
-    lock.unlock();
-    const bool is_gone = ticket->thread->HasExited();
-    if (is_gone) delete ticket;
-    lock.lock();
-    if (!is_gone) globals.exiting.PushBack(ticket);
+// Lets go of the exiting threads that are gone, without waiting for the rest.
+void Sweep(Lock& lock) {
+  Foreground& foreground = Foreground::Get();
+  if (foreground.exiting.empty()) return;
+  Threads threads = std::exchange(foreground.exiting, {});
+  ++foreground.sweeps;
+  lock.unlock();
+  std::erase_if(threads, [](const auto& entry) {
+    return entry.second->os_thread().HasExited();
+  });
+  lock.lock();
+  foreground.exiting.merge(threads);
+  --foreground.sweeps;
+}
+
+bool StartWaitingFor(ThreadState& thread) {
+  Threads added;
+  added.emplace(thread.identity().id(), thread.Share());
+  Foreground& foreground = Foreground::Get();
+  const Lock lock(foreground.mutex);
+  if (foreground.scopes > 0) foreground.running.merge(added);
+  return added.empty();
+}
+
+// If `awaits_exit`, the scope still waits for the thread's last instruction.
+void StopWaitingFor(ThreadState& thread, bool awaits_exit) {
+  Threads::node_type node;
+  Foreground& foreground = Foreground::Get();
+  Lock lock(foreground.mutex);
+  Sweep(lock);
+  node = foreground.running.extract(thread.identity().id());
+  if (awaits_exit) foreground.exiting.insert(std::move(node));
+  if (foreground.running.empty()) foreground.changed.notify_all();
+}
+
+class ForegroundObserver final : public internal::ThreadObserver {
+ public:
+  constexpr ForegroundObserver() : ThreadObserver(Stage::kEnvironment) {}
+
+ private:
+  // The new thread can then reuse the stack of one that has exited.
+  void OnCreate(ThreadState&, const Options&) override { OnTrim(); }
+
+  bool OnForeground(ThreadState& thread, bool foreground) override {
+    if (foreground) return StartWaitingFor(thread);
+    StopWaitingFor(thread, /*awaits_exit=*/false);
+    return true;
   }
-  --globals.sweeps;
-}
 
-void Ticket::Return(bool has_finished) {
-  const bool is_exiting = has_finished && thread->Watch();
-  Globals& globals = Globals::Get();
-  {
-    std::unique_lock lock(globals.mutex);
-    SweepWith(lock);
-    globals.running.Remove(this);
-    if (is_exiting) globals.exiting.PushBack(this);
-    if (globals.running.empty()) globals.changed.notify_all();
+  void OnFinish(ThreadState& thread) override {
+    if (!thread.settings().foreground()) return;
+    StopWaitingFor(thread, /*awaits_exit=*/thread.os_thread().Watch());
   }
-  if (!is_exiting) delete this;
-}
 
-internal::ForegroundTicket* Issue(ThreadState& thread) {
-  auto ticket = std::make_unique<Ticket>(thread);
-  Globals& globals = Globals::Get();
-  const std::lock_guard lock(globals.mutex);
-  if (globals.scopes == 0) return nullptr;
-  globals.running.PushBack(ticket.get());
-  return ticket.release();
-}
+  void OnTrim() override {
+    Lock lock(Foreground::Get().mutex);
+    Sweep(lock);
+  }
+};
+constinit ForegroundObserver observer;
 
 void LeaveForeground() {
   ThreadState* const self = ThreadState::Current();
   if (self == nullptr) return;
-  self->WithSettings([](internal::Settings& settings) {
-    settings.Change({.foreground = false}).IgnoreError();
-  });
+  const Lock lock = self->Lock();
+  self->settings().Change({.foreground = false}).IgnoreError();
 }
 
 }  // namespace
 
 MainScope::MainScope() {
-  internal::ForegroundTicket::issuer = Issue;
-  internal::ForegroundTicket::sweeper = [] {
-    std::unique_lock lock(Globals::Get().mutex);
-    SweepWith(lock);
-  };
-  Globals& globals = Globals::Get();
-  const std::lock_guard lock(globals.mutex);
-  ++globals.scopes;
+  observer.Register();
+  Foreground& foreground = Foreground::Get();
+  const Lock lock(foreground.mutex);
+  ++foreground.scopes;
 }
 
 MainScope::~MainScope() {
+  if (backend::OtherThreadsWereKilled()) return;
   const backend::NoCancellation no_cancellation;
-  Globals& globals = Globals::Get();
-  std::unique_lock lock(globals.mutex);
+  Foreground& foreground = Foreground::Get();
+  Lock lock(foreground.mutex);
   // An inner scope leaves the waiting to the outermost.
-  while (globals.scopes == 1) {
+  while (foreground.scopes == 1) {
     lock.unlock();
     LeaveForeground();  // Or we would wait for ourselves.
     lock.lock();
-    globals.changed.wait(lock, [&] { return globals.running.empty(); });
-    SweepWith(lock);
-    if (globals.running.empty() && globals.exiting.empty() &&
-        globals.sweeps == 0)
+    foreground.changed.wait(lock, [&] { return foreground.running.empty(); });
+    Sweep(lock);
+    if (foreground.running.empty() && foreground.exiting.empty() &&
+        foreground.sweeps == 0) {
       break;
-    // Polled, since an owner may be joining the same thread, and only one may.
+    }
+    // We poll for the last instructions. The OS lets only one thread wait for
+    // another's exit, and the owner may be doing that.
     lock.unlock();
     absl::SleepFor(absl::Microseconds(100));
     lock.lock();
   }
-  --globals.scopes;
+  --foreground.scopes;
 }
 
 }  // namespace weft

@@ -4,20 +4,24 @@
 #include <memory>
 
 #include "weft/shared/list.h"
-#include "weft/thread/thread_state.h"
+#include "weft/thread/body.h"
+#include "weft/thread/owner.h"
 
 namespace weft::internal {
 
 class GroupCore;
 
-// A thread that hands its outcome to its group as soon as the body is done.
-class GroupMember : public ThreadState {
+// The body of a thread that hands its result to its group as soon as it has
+// one.
+class GroupMember : public Body {
  private:
   friend class GroupCore;
 
-  void OnBodyDone() final;
+  void OnDone() final;
 
   std::shared_ptr<GroupCore> group_;
+  // The group's ownership of this very thread, until the group forgets it.
+  Owner owner_;
   // Guarded by the group's lock.
   bool is_done_ = false;
   bool is_listed_ = true;

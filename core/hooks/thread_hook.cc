@@ -6,49 +6,59 @@
 
 #include "weft/options.h"
 #include "weft/registration.h"
-#include "weft/thread/attachment.h"
 #include "weft/thread/copy_on_write_list.h"
+#include "weft/thread/observer.h"
+#include "weft/thread/thread_state.h"
 
 namespace weft {
 namespace {
 
+using internal::ThreadData;
+
 struct Hook : ThreadHook {};
 using Hooks = internal::CopyOnWriteList<Hook>;
 
-class HookRunner final : public internal::Attachment {
- public:
-  explicit HookRunner(std::shared_ptr<const Hooks::Entries> hooks)
-      : hooks_(std::move(hooks)) {}
+// The hooks that were registered when one thread was created.
+struct ThreadHooks final : ThreadData {
+  std::shared_ptr<const Hooks::Entries> hooks;
+  size_t started = 0;
+};
 
-  void Enter() override {
-    for (const auto& hook : *hooks_) {
+class HookObserver final : public internal::ThreadObserver {
+ public:
+  constexpr HookObserver() : ThreadObserver(Stage::kCallbacks) {}
+
+ private:
+  void OnCreate(internal::ThreadState& thread, const Options&) override {
+    auto hooks = Hooks::Snapshot();
+    if (hooks == nullptr) return;
+    auto data = std::make_unique<ThreadHooks>();
+    data->hooks = std::move(hooks);
+    thread.data(*this) = std::move(data);
+  }
+
+  void OnStart(ThreadData& data) override {
+    auto& thread = static_cast<ThreadHooks&>(data);
+    for (const auto& hook : *thread.hooks) {
       if (hook->on_start) hook->on_start();
-      ++started_;
+      ++thread.started;
     }
   }
 
-  void Leave() override {
-    while (started_ > 0) {
-      const ThreadHook& hook = *(*hooks_)[--started_];
+  void OnExit(ThreadData& data) override {
+    auto& thread = static_cast<ThreadHooks&>(data);
+    while (thread.started > 0) {
+      const ThreadHook& hook = *(*thread.hooks)[--thread.started];
       if (hook.on_exit) hook.on_exit();
     }
   }
-
- private:
-  const std::shared_ptr<const Hooks::Entries> hooks_;
-  size_t started_ = 0;
 };
-
-std::unique_ptr<internal::Attachment> Provide(const Options& /*options*/) {
-  auto hooks = Hooks::Snapshot();
-  if (hooks == nullptr) return nullptr;
-  return std::make_unique<HookRunner>(std::move(hooks));
-}
+constinit HookObserver observer;
 
 }  // namespace
 
 Registration AddThreadHook(ThreadHook hook) {
-  internal::providers[internal::kHooksLayer] = Provide;
+  observer.Register();
   return Hooks::Add({std::move(hook)});
 }
 

@@ -1,46 +1,43 @@
 #include "weft/local/local_key.h"
 
-#include <algorithm>
 #include <cerrno>
 #include <cstddef>
 #include <memory>
 #include <mutex>
 #include <new>
-#include <utility>
+#include <optional>
 
 #include "absl/base/config.h"
 #include "absl/cleanup/cleanup.h"
 #include "absl/functional/function_ref.h"
-#include "weft/backend.h"
+#include "weft/local/index_pool.h"
+#include "weft/seam/last_error.h"
+#include "weft/seam/process_exit.h"
+#include "weft/shared/fork_safe.h"
 #include "weft/shared/list.h"
-#include "weft/thread/fork_safe.h"
+#include "weft/thread/event.h"
+#include "weft/thread/observer.h"
 #include "weft/thread/thread_state.h"
 
 namespace weft::internal {
+
+constinit LocalObserver local_observer;
+
 namespace {
 
 // Destructors that keep making each other's values would never let a thread
-// end. After this many rounds, what is left goes when its object does.
+// end. After this many rounds, what is left is destroyed with its key.
 constexpr int kMaxRounds = 16;
 
-// Makes `index` valid in `array`. Returns false if memory runs out.
-template <typename T>
-bool Reach(std::unique_ptr<T[]>& array, size_t& size, size_t index) {
-  if (index < size) return true;
-  const size_t new_size = std::max({index + 1, 2 * size, size_t{8}});
-  std::unique_ptr<T[]> grown(new (std::nothrow) T[new_size]());
-  if (grown == nullptr) return false;
-  std::copy_n(array.get(), size, grown.get());
-  array = std::move(grown);
-  size = new_size;
-  return true;
+LocalTable* CallersTable() {
+  return ObservedThread::Find<LocalTable>(local_observer);
 }
 
-struct Shared {
+struct State {
   using Tables = List<LocalTable, &LocalTable::in_busy>;
 
   void AfterFork() {
-    LocalTable* const own = ThreadState::Attached<LocalTable>();
+    LocalTable* const own = CallersTable();
     busy_tables = {};
     if (own == nullptr) return;
     if (own->busy_key != nullptr) busy_tables.PushBack(own);
@@ -58,26 +55,22 @@ struct Shared {
     return table != nullptr;
   }
 
-  Tables busy_tables;
-  size_t index_count = 0;
-  // Has room for every index, so that giving one back cannot fail.
-  std::unique_ptr<size_t[]> free_indices;
-  size_t free_capacity = 0;
-  size_t free_count = 0;
+  Tables busy_tables;  // Those that have a busy_key.
+  IndexPool indices;
 };
-using Globals = ForkSafe<Shared>;
+using Locals = ForkSafe<State>;
 
-// Its thread was left behind by a fork, at any point of using it.
+// A fork left its thread behind, which may have been half way through using it.
 bool IsInherited(const LocalValue& value) {
   return value.table != nullptr && value.table->thread->is_inherited();
 }
 
-// Under the lock.
+// Under the lock, once the exiting thread has destroyed its value at `index`.
 void EndBusy(LocalTable& table, size_t index) {
-  table.slots[index] = nullptr;
+  table.slots.Set(index, nullptr);
   table.busy_key = nullptr;
-  Globals::Get().busy_tables.Remove(&table);
-  Globals::Get().changed.notify_all();
+  Locals::Get().busy_tables.Remove(&table);
+  Locals::Get().changed.notify_all();
 }
 
 LocalValue* MakeOrNull(absl::FunctionRef<LocalValue*()> make) {
@@ -94,51 +87,76 @@ LocalValue* MakeOrNull(absl::FunctionRef<LocalValue*()> make) {
 
 }  // namespace
 
+LocalTable::LocalTable() : thread(ThreadState::Current()) {}
+
 LocalValue* LocalKey::Create(absl::FunctionRef<LocalValue*()> make) {
   const absl::Cleanup restore = [os = backend::GetLastOsError(), c = errno] {
     errno = c;
     backend::SetLastOsError(os);
   };
+  auto* const table = ObservedThread::FindOrMake<LocalTable>(local_observer);
+  if (table == nullptr) return nullptr;
+  if (LocalValue* const spare = TakeSpare(*table)) return spare;
   std::unique_ptr<LocalValue> value(MakeOrNull(make));
-  if (value == nullptr) return nullptr;
-  LocalTable* const table = ThreadState::Attach<LocalTable>();
-  if (table == nullptr || !Insert(*value, *table)) return nullptr;
+  if (value == nullptr || !Insert(*value, *table)) return nullptr;
   return value.release();
 }
 
+LocalValue* LocalKey::TakeSpare(LocalTable& table) {
+  if (!keeps_values()) return nullptr;
+  const std::lock_guard lock(Locals::Get().mutex);
+  if (spare_.empty() || !table.slots.Reserve(index_)) return nullptr;
+  LocalValue* const value = spare_.PopFront();
+  GiveToThread(*value, table);
+  return value;
+}
+
 bool LocalKey::Insert(LocalValue& value, LocalTable& table) {
-  Globals& globals = Globals::Get();
-  const std::lock_guard lock(globals.mutex);
-  if (index_ == kNoIndex) {
-    if (!Reach(globals.free_indices, globals.free_capacity,
-               globals.index_count)) {
-      return false;
-    }
-    index_ = globals.free_count > 0 ? globals.free_indices[--globals.free_count]
-                                    : globals.index_count++;
-  }
-  if (!Reach(table.slots, table.size, index_)) return false;
+  Locals& locals = Locals::Get();
+  const std::lock_guard lock(locals.mutex);
+  if (index_ == kNoIndex) index_ = locals.indices.Take().value_or(kNoIndex);
+  if (index_ == kNoIndex || !table.slots.Reserve(index_)) return false;
   value.key = this;
-  value.table = &table;
-  value.round = table.round;
-  table.slots[index_] = &value;
-  table.values.PushBack(&value);
   values_.PushBack(&value);
+  GiveToThread(value, table);
   return true;
 }
 
+void LocalKey::GiveToThread(LocalValue& value, LocalTable& table) {
+  value.table = &table;
+  value.round = table.round;
+  table.slots.Set(index_, &value);
+  // A value that passes to another thread is given up last, since the
+  // destructors of the others may still refer to it.
+  if (keeps_values()) {
+    table.values.PushFront(&value);
+  } else {
+    table.values.PushBack(&value);
+  }
+}
+
+void LocalKey::TakeFromThread(LocalValue& value) {
+  value.table->values.Remove(&value);
+  value.table->slots.Set(index_, nullptr);
+  value.table = nullptr;
+  if (keeps_values()) spare_.PushFront(&value);
+}
+
 void LocalKey::ForEach(absl::FunctionRef<void(LocalValue&)> visit) {
-  Globals& globals = Globals::Get();
-  std::unique_lock lock(globals.mutex);
+  CheckCopy();
+  Locals& locals = Locals::Get();
+  std::unique_lock lock(locals.mutex);
   // Backwards, so that values made meanwhile cannot prolong the walk.
   for (LocalValue* value = values_.back(); value != nullptr;
        value = Values::Previous(value)) {
-    if (IsInherited(*value)) continue;
+    if (value->is_ending || IsInherited(*value)) continue;
     ++value->visitors;
     lock.unlock();
     const absl::Cleanup end_visit = [&] {
       lock.lock();
-      if (--value->visitors == 0) globals.changed.notify_all();
+      if (--value->visitors == 0 && value->is_ending) {
+        locals.changed.notify_all();
+      }
     };
     visit(*value);
   }
@@ -146,11 +164,17 @@ void LocalKey::ForEach(absl::FunctionRef<void(LocalValue&)> visit) {
 
 LocalKey::~LocalKey() {
   if (index_ == kNoIndex) return;
-  const backend::NoCancellation no_cancellation;
-  Globals& globals = Globals::Get();
-  std::unique_lock lock(globals.mutex);
+  CheckCopy();
+  Locals& locals = Locals::Get();
+  // A thread that was killed will not unlock, or finish with its value.
+  const bool may_wait = !backend::OtherThreadsWereKilled();
+  std::unique_lock lock(locals.mutex, std::try_to_lock);
+  if (!lock.owns_lock()) {
+    if (!may_wait) return;
+    lock.lock();
+  }
   // One of our own values may be what is destroying us.
-  LocalTable* const own = ThreadState::Attached<LocalTable>();
+  LocalTable* const own = CallersTable();
   if (own != nullptr && own->busy_key == this) EndBusy(*own, index_);
 
   while (LocalValue* const value = values_.PopFront()) {
@@ -158,45 +182,48 @@ LocalKey::~LocalKey() {
     LocalTable* const table = value->table;
     // The caller's slot stays for now, so that the destructor finds its own
     // value there, and does not make another for ever.
-    const bool is_own =
-        table != nullptr && table->thread == ThreadState::Current();
+    const bool is_own = table != nullptr && table == own;
     if (table != nullptr) table->values.Remove(value);
-    if (table != nullptr && !is_own) table->slots[index_] = nullptr;
+    if (table != nullptr && !is_own) table->slots.Set(index_, nullptr);
+    if (table == nullptr && keeps_values()) spare_.Remove(value);
     lock.unlock();
     delete value;
     lock.lock();
-    if (is_own) table->slots[index_] = nullptr;
+    if (is_own) table->slots.Set(index_, nullptr);
   }
-  globals.changed.wait(lock, [&] { return !globals.IsBusy(this); });
-  globals.free_indices[globals.free_count++] = index_;
+  if (!may_wait) return;
+  Await(locals.changed, lock, [&] { return !locals.IsBusy(this); });
+  locals.indices.Return(index_);
 }
 
-void LocalTable::Leave() {
-  Globals& globals = Globals::Get();
-  std::unique_lock lock(globals.mutex);
+void LocalObserver::OnExit(ThreadData& data) {
+  LocalTable& table = static_cast<LocalTable&>(data);
+  Locals& locals = Locals::Get();
+  std::unique_lock lock(locals.mutex);
   // A destructor left by the OS's exit call.
-  if (busy_key != nullptr) EndBusy(*this, busy_key->index_);
+  if (table.busy_key != nullptr) EndBusy(table, table.busy_key->index_);
 
-  while (LocalValue* const value = values.back()) {
-    if (value->visitors > 0) {
-      globals.changed.wait(lock);
+  while (LocalValue* const value = table.values.back()) {
+    LocalKey& key = *value->key;
+    if (key.keeps_values() || value->round > kMaxRounds) {
+      key.TakeFromThread(*value);
       continue;
     }
-    values.Remove(value);
-    if (value->round > kMaxRounds) {
-      slots[value->key->index_] = nullptr;
-      value->table = nullptr;
+    if (value->visitors > 0) {
+      value->is_ending = true;  // No new visit begins, so the wait has an end.
+      locals.changed.wait(lock);
       continue;
     }
     // The slot stays, so that the destructor finds its own value there.
-    round = value->round + 1;
-    busy_key = value->key;
-    busy_key->values_.Remove(value);
-    globals.busy_tables.PushBack(this);
+    table.values.Remove(value);
+    key.values_.Remove(value);
+    table.round = value->round + 1;
+    table.busy_key = &key;
+    locals.busy_tables.PushBack(&table);
     lock.unlock();
     delete value;
     lock.lock();
-    if (busy_key != nullptr) EndBusy(*this, busy_key->index_);
+    if (table.busy_key != nullptr) EndBusy(table, key.index_);
   }
 }
 

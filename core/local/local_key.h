@@ -1,6 +1,6 @@
-// The storage behind ThreadLocal: a table on each thread, in which each object
-// has an index. One lock guards all of it but a thread's reads of its own
-// table, and is never held while user code runs.
+// The storage behind ThreadLocal and Combinable. Each such object is a key with
+// an index, and each thread has a table of its values by index. One lock guards
+// all of it but a thread's reads of its own table.
 
 #ifndef WEFT_CORE_LOCAL_LOCAL_KEY_H_
 #define WEFT_CORE_LOCAL_LOCAL_KEY_H_
@@ -8,12 +8,12 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 
 #include "absl/functional/function_ref.h"
+#include "weft/base/copy_mark.h"
+#include "weft/local/slot_table.h"
 #include "weft/shared/list.h"
-#include "weft/thread/attachment.h"
-#include "weft/thread/thread_state.h"
+#include "weft/thread/observer.h"
 
 namespace weft::internal {
 
@@ -24,56 +24,82 @@ struct LocalValue {
   virtual ~LocalValue() = default;
 
   LocalKey* key = nullptr;
-  LocalTable* table = nullptr;  // Null once only the key can destroy it.
-  int visitors = 0;
-  int round = 0;  // How many exiting destructors led to its making.
+  LocalTable* table = nullptr;  // Null if its thread has exited.
+  int visitors = 0;             // Calls of ForEach that are at this value.
+  bool is_ending = false;       // Its thread is waiting to destroy it.
+  uint8_t round = 0;  // How many exiting destructors led to its making.
   Link<LocalValue> in_key;
-  Link<LocalValue> in_table;
+  Link<LocalValue> in_table;  // Or among its key's spare values.
 };
 
-struct LocalTable final : Attachment {
-  static constexpr Layer kLayer = kLocalsLayer;
-  void Leave() override;
+struct LocalTable final : ThreadData {
+  LocalTable();
 
-  const ThreadState* const thread = ThreadState::Current();
-  size_t size = 0;
-  std::unique_ptr<LocalValue*[]> slots;
-  List<LocalValue, &LocalValue::in_table> values;  // Oldest first.
+  SlotTable<LocalValue> slots;
+  const ThreadState* const thread;
+  List<LocalValue, &LocalValue::in_table> values;  // It exits from the back.
   // Whose value the exiting thread is destroying at the moment.
   LocalKey* busy_key = nullptr;
-  int round = 0;
+  uint8_t round = 0;
   Link<LocalTable> in_busy;
 };
 
+class LocalObserver final : public ThreadObserver {
+ public:
+  constexpr LocalObserver() : ThreadObserver(Stage::kValues) {}
+
+ private:
+  void OnExit(ThreadData& data) override;
+};
+extern constinit LocalObserver local_observer;
+
 class LocalKey {
  public:
-  LocalKey() = default;
+  // What becomes of a value when its thread exits.
+  enum class AtExit { kDestroy, kKeepForAnotherThread };
+
+  explicit LocalKey(AtExit at_exit) : at_exit_(at_exit) {}
   LocalKey(const LocalKey&) = delete;
   LocalKey& operator=(const LocalKey&) = delete;
   ~LocalKey();
 
+  // The caller's value, or null.
   LocalValue* Find() const {
-    const LocalTable* const table = ThreadState::Attached<LocalTable>();
+    CheckCopy();
+    const auto* const table = ObservedThread::Find<LocalTable>(local_observer);
     // Acquire: the index's last key cleared our slot before this one got it.
     const size_t index = index_.load(std::memory_order_acquire);
-    return table != nullptr && index < table->size ? table->slots[index]
-                                                   : nullptr;
+    return table != nullptr ? table->slots.Find(index) : nullptr;
   }
 
-  // Gives the caller the value that `make` returns. Null if memory runs out.
+  // Gives the caller a spare value, or else what `make` returns. Null if memory
+  // runs out.
   LocalValue* Create(absl::FunctionRef<LocalValue*()> make);
 
   void ForEach(absl::FunctionRef<void(LocalValue&)> visit);
 
  private:
-  friend struct LocalTable;
+  friend class LocalObserver;
   using Values = List<LocalValue, &LocalValue::in_key>;
   static constexpr size_t kNoIndex = SIZE_MAX;
 
+  void CheckCopy() const {
+    copy_.Check(&local_observer, "ThreadLocal or Combinable");
+  }
+  bool keeps_values() const {
+    return at_exit_ == AtExit::kKeepForAnotherThread;
+  }
+  LocalValue* TakeSpare(LocalTable& table);
   bool Insert(LocalValue& value, LocalTable& table);
+  // These two need the lock.
+  void GiveToThread(LocalValue& value, LocalTable& table);
+  void TakeFromThread(LocalValue& value);
 
+  const CopyMark copy_{&local_observer};
   std::atomic<size_t> index_ = kNoIndex;
+  const AtExit at_exit_;
   Values values_;
+  List<LocalValue, &LocalValue::in_table> spare_;
 };
 
 }  // namespace weft::internal

@@ -20,10 +20,9 @@ weft_library(
         "//core/base",
         "//core/binding",
         "@abseil-cpp//absl/base:core_headers",
-        "@abseil-cpp//absl/base:no_destructor",
         "@abseil-cpp//absl/cleanup",
-        "@abseil-cpp//absl/debugging:leak_check",
         "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/log:absl_check",
         "@abseil-cpp//absl/log:absl_log",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
@@ -38,8 +37,8 @@ cc_library(
     name = "with_faults",
     testonly = True,
     srcs = [
+        "os_thread.cc",
         "settings.cc",
-        "thread_life.cc",
     ],
     linkstatic = True,
     local_defines = ["%s=%sOrFail" % (call, call) for call in [

@@ -7,26 +7,27 @@
 #include <utility>
 #include <vector>
 
-#include "absl/base/no_destructor.h"
 #include "weft/registration.h"
-#include "weft/thread/registry.h"
+#include "weft/shared/fork_safe.h"
+#include "weft/shared/list.h"
 
 namespace weft::internal {
 
-// The process's registered `T`s, oldest first. A change makes a new list, so a
-// snapshot and its entries stay valid for as long as they are held.
+// The process's registered `T`s, oldest first. Readers share a snapshot, which
+// keeps its entries alive and never changes. Adding and removing take constant
+// time; the next reader after them makes a new snapshot.
 //
-// `T` must be local to one file. GCC would otherwise share these statics among
-// all the copies of weft that a process's plug-ins hold.
+// `T` must be in an unnamed namespace, as for ForkSafe.
 template <typename T>
 class CopyOnWriteList {
  public:
   using Entries = std::vector<std::shared_ptr<const T>>;
 
   static Registration Add(T value) {
-    const auto entry = std::make_shared<const T>(std::move(value));
-    Edit([&](Entries& entries) { entries.push_back(entry); });
-    return {entry.get(), Remove};
+    std::unique_ptr<Node> node(
+        new Node{std::make_shared<const T>(std::move(value))});
+    Edit([&](Nodes& nodes) { nodes.PushBack(node.get()); });
+    return {node.release(), Remove};
   }
 
   // Relaxed: whoever must see an Add is ordered after it by other means.
@@ -35,32 +36,44 @@ class CopyOnWriteList {
   // Null if there are none.
   static std::shared_ptr<const Entries> Snapshot() {
     if (IsEmpty()) return nullptr;
-    const std::unique_lock lock = Registry::PreventFork();
-    return Latest();
+    auto& state = ForkSafe<State>::Get();
+    const std::lock_guard lock(state.mutex);
+    if (state.snapshot == nullptr && !state.nodes.empty()) {
+      Entries entries;
+      for (Node* node = state.nodes.front(); node; node = Nodes::Next(node)) {
+        entries.push_back(node->value);
+      }
+      state.snapshot = std::make_shared<const Entries>(std::move(entries));
+    }
+    return state.snapshot;
   }
 
  private:
-  static std::shared_ptr<const Entries>& Latest() {
-    static absl::NoDestructor<std::shared_ptr<const Entries>> latest;
-    return *latest;
-  }
+  struct Node {
+    std::shared_ptr<const T> value;
+    Link<Node> link = {};
+  };
+  using Nodes = List<Node, &Node::link>;
 
-  static void Remove(const void* removed) {
-    Edit([&](Entries& entries) {
-      std::erase_if(entries,
-                    [&](const auto& entry) { return entry.get() == removed; });
-    });
+  struct State {
+    Nodes nodes;
+    std::shared_ptr<const Entries> snapshot;  // Null after a change.
+  };
+
+  static void Remove(const void* entry) {
+    const std::unique_ptr<Node> node(
+        static_cast<Node*>(const_cast<void*>(entry)));
+    Edit([&](Nodes& nodes) { nodes.Remove(node.get()); });
   }
 
   template <typename F>
   static void Edit(F edit) {
-    std::shared_ptr<const Entries> old;  // Destroyed outside the lock.
-    const std::unique_lock lock = Registry::PreventFork();
-    old = Latest();
-    auto entries = std::make_shared<Entries>(old ? *old : Entries());
-    edit(*entries);
-    is_empty_ = entries->empty();
-    Latest() = is_empty_ ? nullptr : std::move(entries);
+    std::shared_ptr<const Entries> stale;  // Destroyed outside the lock.
+    auto& state = ForkSafe<State>::Get();
+    const std::lock_guard lock(state.mutex);
+    edit(state.nodes);
+    stale.swap(state.snapshot);
+    is_empty_ = state.nodes.empty();
   }
 
   static inline constinit std::atomic<bool> is_empty_ = true;

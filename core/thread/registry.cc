@@ -1,81 +1,68 @@
 #include "weft/thread/registry.h"
 
-#include <atomic>
 #include <cstddef>
 #include <mutex>
+#include <utility>
 #include <vector>
 
-#include "absl/base/no_destructor.h"
-#include "weft/backend.h"
+#include "weft/shared/fork_safe.h"
 #include "weft/shared/list.h"
+#include "weft/thread/thread_ptr.h"
 #include "weft/thread/thread_state.h"
 
 namespace weft::internal {
+namespace {
 
-constinit std::atomic<unsigned> Registry::generation_ = 0;
+using Threads = List<ThreadState, &ThreadState::link_in_registry>;
 
-struct Registry::Table {
-  using Threads = List<ThreadState, &ThreadState::link_>;
+struct Table {
+  // Or the child would inherit its only thread half set up.
+  static void BeforeFork() {
+    if (ThreadState* const self = ThreadState::Current()) {
+      self->lifecycle().AwaitSetUp();
+    }
+  }
+  void AfterFork() const {
+    for (ThreadState* thread = threads.front(); thread != nullptr;
+         thread = Threads::Next(thread)) {
+      thread->RecoverFromFork();
+    }
+  }
 
-  // Not absl::Mutex, whose waiters and global locks do not survive a fork.
-  std::mutex mutex;
   Threads threads;
   size_t size = 0;
 };
+using Registry = ForkSafe<Table>;
 
-Registry::Table& Registry::GetTable() {
-  static absl::NoDestructor<Table> table;
-  return *table;
+}  // namespace
+
+void AddToRegistry(ThreadState& thread) {
+  Registry& registry = Registry::Get();
+  const std::lock_guard lock(registry.mutex);
+  registry.threads.PushBack(&thread);
+  ++registry.size;
 }
 
-const bool Registry::survives_fork_ = [] {
-  const auto prepare = [] {
-    if (ThreadState* const self = ThreadState::Current()) self->AwaitSetUp();
-    GetTable().mutex.lock();
-  };
-  backend::AtFork(prepare, [] { GetTable().mutex.unlock(); }, RecoverInChild);
-  return true;
-}();
+void RemoveFromRegistry(ThreadState& thread) {
+  Registry& registry = Registry::Get();
+  const std::lock_guard lock(registry.mutex);
+  registry.threads.Remove(&thread);
+  --registry.size;
+}
 
-void Registry::RecoverInChild() {
-  Table& table = GetTable();
-  ++generation_;
-  for (ThreadState* thread = table.threads.front(); thread != nullptr;
-       thread = Table::Threads::Next(thread)) {
-    thread->RecoverFromFork();
+std::vector<ThreadPtr> RunningThreads() {
+  Registry& registry = Registry::Get();
+  std::vector<ThreadPtr> running;
+  const std::lock_guard lock(registry.mutex);
+  running.reserve(registry.size);
+  for (ThreadState* thread = registry.threads.front(); thread != nullptr;
+       thread = Threads::Next(thread)) {
+    if (!thread->lifecycle().is_running()) continue;
+    if (ThreadPtr shared = thread->TryShare()) {
+      running.push_back(std::move(shared));
+    }
   }
-  table.mutex.unlock();
-}
-
-void Registry::Add(ThreadState& thread) {
-  Table& table = GetTable();
-  const std::lock_guard lock(table.mutex);
-  table.threads.PushBack(&thread);
-  ++table.size;
-}
-
-void Registry::Remove(ThreadState& thread) {
-  Table& table = GetTable();
-  const std::lock_guard lock(table.mutex);
-  table.threads.Remove(&thread);
-  --table.size;
-}
-
-std::vector<StatePtr<>> Registry::Live() {
-  Table& table = GetTable();
-  std::vector<StatePtr<>> live;
-  const std::lock_guard lock(table.mutex);
-  live.reserve(table.size);
-  for (ThreadState* thread = table.threads.front(); thread != nullptr;
-       thread = Table::Threads::Next(thread)) {
-    if (thread->phase_ == ThreadState::Phase::kRunning && thread->TryRetain())
-      live.emplace_back(thread);
-  }
-  return live;
-}
-
-std::unique_lock<std::mutex> Registry::PreventFork() {
-  return std::unique_lock(GetTable().mutex);
+  return running;
 }
 
 }  // namespace weft::internal

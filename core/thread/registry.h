@@ -3,39 +3,17 @@
 #ifndef WEFT_CORE_THREAD_REGISTRY_H_
 #define WEFT_CORE_THREAD_REGISTRY_H_
 
-#include <atomic>
-#include <mutex>
 #include <vector>
 
-#include "weft/thread/thread_state.h"
+#include "weft/thread/thread_ptr.h"
 
 namespace weft::internal {
 
-// Its lock comes after a thread's own, and no other is taken under it.
-class Registry {
- public:
-  static void Add(ThreadState& thread);
-  static void Remove(ThreadState& thread);
+void AddToRegistry(ThreadState& thread);
+void RemoveFromRegistry(ThreadState& thread);
 
-  // The threads that have not finished, oldest first.
-  static std::vector<StatePtr<>> Live();
-
-  // Guards, briefly, anything small that the child of a fork may read.
-  static std::unique_lock<std::mutex> PreventFork();
-
-  // Changes only in the child of a fork, where other threads' locks are frozen.
-  // Relaxed: the child has only one thread at that moment.
-  static unsigned generation() {
-    return generation_.load(std::memory_order_relaxed);
-  }
-
- private:
-  struct Table;
-  static Table& GetTable();
-  static void RecoverInChild();
-  static const bool survives_fork_;
-  static std::atomic<unsigned> generation_;
-};
+// The threads that have started and not finished, oldest first.
+std::vector<ThreadPtr> RunningThreads();
 
 }  // namespace weft::internal
 

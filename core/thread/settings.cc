@@ -1,32 +1,49 @@
 #include "weft/thread/settings.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cstdlib>
-#include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "absl/log/absl_log.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "absl/time/time.h"
-#include "weft/backend.h"
 #include "weft/base/annotate.h"
 #include "weft/base/utf8.h"
 #include "weft/options.h"
-#include "weft/thread/foreground_ticket.h"
-#include "weft/thread/registry.h"
+#include "weft/seam/settings.h"
+#include "weft/seam/threads.h"
+#include "weft/shared/fork_safe.h"
+#include "weft/thread/observer.h"
 #include "weft/thread/thread_state.h"
 
 namespace weft::internal {
 namespace {
+
+absl::Status TellOsTheName(const ThreadState& thread, const std::string& name) {
+  const std::string prefix(
+      Utf8Prefix(name, backend::GetTraits().max_name_bytes));
+  return Annotate("name", backend::ApplyName(thread, prefix));
+}
+
+// The OS can accept an affinity and leave some of its CPUs out.
+absl::Status CheckAffinity(const ThreadState& thread,
+                           const std::vector<int>& wanted) {
+  const absl::StatusOr<std::vector<int>> given = backend::ReadAffinity(thread);
+  if (!given.ok()) return given.status();
+  const auto missing = std::ranges::mismatch(wanted, *given).in1;
+  if (missing == wanted.end()) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("the process may not use CPU ", *missing));
+}
+
+}  // namespace
 
 absl::Status CheckName(const std::string& name) {
   const bool has_nul = absl::StrContains(name, '\0');
@@ -36,24 +53,6 @@ absl::Status CheckName(const std::string& name) {
                    has_nul ? "\" contains NUL" : "\" is not UTF-8"));
 }
 
-absl::Status ApplyName(const ThreadState& thread, const std::string& name) {
-  const std::string prefix(
-      Utf8Prefix(name, backend::GetTraits().max_name_bytes));
-  return Annotate("name", backend::ApplyName(thread, prefix));
-}
-
-// Keeps the first value, which is the original.
-template <typename T>
-void Remember(std::optional<T>& original, T value) {
-  if (!original) original = std::move(value);
-}
-
-}  // namespace
-
-constinit std::atomic<ForegroundTicket::Issuer> ForegroundTicket::issuer =
-    nullptr;
-constinit std::atomic<void (*)()> ForegroundTicket::sweeper = nullptr;
-
 absl::Status CheckPriority(Priority priority) {
   if (priority >= Priority::kLowest && priority <= Priority::kHighest) {
     return absl::OkStatus();
@@ -62,171 +61,122 @@ absl::Status CheckPriority(Priority priority) {
       "priority: ", static_cast<int>(priority), " is not a weft::Priority"));
 }
 
-absl::Status Settings::Prepare(Options& options) {
-  if (absl::Status status = CheckName(options.name); !status.ok()) {
-    return status;
-  }
-  name_ = std::move(options.name);
-  return CheckPriority(options.priority.value_or(Priority::kNormal));
-}
-
 absl::Status Settings::Open(Changes changes) {
   is_open_ = true;
-  if (!name_.empty() && !backend::GetTraits().names_itself) {
+  if (!thread_.identity().locked_name().empty() &&
+      !backend::GetTraits().names_itself) {
     if (absl::Status status = PublishName(); !status.ok()) return status;
   }
-  return Apply(std::move(changes), nullptr);
+  return Apply(std::move(changes));
 }
 
-absl::Status Settings::PublishName() { return ApplyName(thread_, name_); }
-
-void Settings::Close(absl::Duration lifetime) {
-  // Asking would be a twentieth of so short a life, and tell little more.
-  if (lifetime < absl::Microseconds(20)) {
-    cpu_time_ = std::max(cpu_time_, lifetime);
-  } else {
-    cpu_time();
-  }
-  is_open_ = false;
-  if (ticket_ != nullptr) ticket_->Return(/*has_finished=*/true);
+absl::Status Settings::PublishName() {
+  return TellOsTheName(thread_, thread_.identity().locked_name());
 }
 
-void Settings::Lose() {
+void Settings::Close() {
+  cpu_time();
   is_open_ = false;
-  ticket_ = nullptr;
+}
+
+void Settings::CloseInherited() {
+  is_open_ = false;
+  is_foreground_ = false;
 }
 
 absl::Status Settings::Change(Changes changes) {
   if (!is_open_) return absl::FailedPreconditionError("it has finished");
-  changed_ = originals_ != nullptr;
-  return Apply(std::move(changes), originals_.get());
-}
-
-void Settings::MakeUndoable() { originals_ = std::make_unique<Changes>(); }
-
-Changes Settings::Undo(bool keep_foreground) {
-  Changes originals = std::exchange(*originals_, {});
-  if (keep_foreground) std::swap(originals_->foreground, originals.foreground);
-  changed_ = originals_->foreground.has_value();
-  Changes redo;
-  if (const absl::Status status = Apply(std::move(originals), &redo);
-      !status.ok()) {
-    ABSL_LOG(ERROR) << "weft: cannot reset worker " << name_ << ": " << status;
+  thread_.identity().CheckCopy();
+  for (ThreadObserver* const observer : Observers()) {
+    absl::Status status = observer->OnChange(thread_, changes);
+    if (!status.ok()) return status;
   }
-  return redo;
+  return Apply(std::move(changes));
 }
 
-absl::Status Settings::Apply(Changes changes, Changes* old) {
+absl::Status Settings::Apply(Changes changes) {
   absl::Status status;
-  if (changes.name) status.Update(SetName(*std::move(changes.name), old));
-  if (changes.priority) status.Update(SetPriority(*changes.priority, old));
+  if (changes.name) status.Update(SetName(*std::move(changes.name)));
+  if (changes.priority) status.Update(SetPriority(*changes.priority));
   if (changes.affinity) {
-    status.Update(SetAffinity(*std::move(changes.affinity), old));
+    status.Update(SetAffinity(*std::move(changes.affinity)));
   }
-  if (changes.foreground)
-    status.Update(SetForeground(*changes.foreground, old));
+  if (changes.foreground) status.Update(SetForeground(*changes.foreground));
   return status;
 }
 
-absl::Status Settings::SetName(std::string name, Changes* old) {
+absl::Status Settings::SetName(std::string name) {
   absl::Status status = CheckName(name);
-  if (status.ok()) status = ApplyName(thread_, name);
-  if (!status.ok()) return status;
-  {
-    const std::unique_lock no_fork = Registry::PreventFork();
-    name_.swap(name);
-  }
-  if (old != nullptr) Remember(old->name, std::move(name));
-  return absl::OkStatus();
+  if (status.ok()) status = TellOsTheName(thread_, name);
+  if (status.ok()) thread_.identity().Rename(std::move(name));
+  return status;
 }
 
-absl::Status Settings::SetPriority(int priority, Changes* old) {
-  absl::StatusOr<int> before = 0;
-  if (old != nullptr) {
-    before = backend::ReadPriority(thread_);
-    if (!before.ok()) return Annotate("priority", before.status());
-    const bool must_be_undoable = old == originals_.get();
-    if (must_be_undoable &&
-        !backend::CanUndoPriority(thread_, *before, priority)) {
-      return absl::PermissionDeniedError(
-          "priority: the OS would not let a pool's worker be raised again");
-    }
-  }
-  if (absl::Status status = backend::ApplyPriority(thread_, priority);
-      !status.ok()) {
-    return Annotate("priority", status);
-  }
-  priority_ = priority;
-  if (old != nullptr) Remember(old->priority, *before);
-  return absl::OkStatus();
+absl::Status Settings::SetPriority(int priority) {
+  const absl::Status status = backend::ApplyPriority(thread_, priority);
+  if (status.ok()) priority_ = priority;
+  return Annotate("priority", status);
 }
 
-absl::Status Settings::SetAffinity(std::vector<int> cpus, Changes* old) {
+absl::Status Settings::SetAffinity(std::vector<int> cpus) {
   if (cpus.empty()) return absl::InvalidArgumentError("affinity: no CPU given");
   std::ranges::sort(cpus);
   cpus.erase(std::unique(cpus.begin(), cpus.end()), cpus.end());
 
-  absl::StatusOr<std::vector<int>> before = backend::ReadAffinity(thread_);
+  const absl::StatusOr<std::vector<int>> before =
+      backend::ReadAffinity(thread_);
   absl::Status status = before.status();
   if (status.ok()) status = backend::ApplyAffinity(thread_, cpus);
   if (!status.ok()) return Annotate("affinity", status);
 
-  // A container's limits narrow a request without a word.
-  const absl::StatusOr<std::vector<int>> after = backend::ReadAffinity(thread_);
-  if (!after.ok() || *after != cpus) {
+  status = CheckAffinity(thread_, cpus);
+  if (status.ok()) {
+    RememberAffinity(std::move(cpus));
+  } else {
     backend::ApplyAffinity(thread_, *before).IgnoreError();
-    if (!after.ok()) return Annotate("affinity", after.status());
-    return absl::InvalidArgumentError(
-        absl::StrCat("affinity: of CPUs ", absl::StrJoin(cpus, ","),
-                     " the process may use only ", absl::StrJoin(*after, ",")));
   }
-  RememberAffinity(std::move(cpus));
-  if (old != nullptr) Remember(old->affinity, *std::move(before));
-  return absl::OkStatus();
+  return Annotate("affinity", status);
 }
 
-absl::Status Settings::SetForeground(bool foreground, Changes* old) {
-  if (foreground == (ticket_ != nullptr)) return absl::OkStatus();
-  if (foreground) {
-    const ForegroundTicket::Issuer issue = ForegroundTicket::issuer;
-    if (issue != nullptr) ticket_ = issue(thread_);
-    if (ticket_ == nullptr) {
-      return absl::FailedPreconditionError(
-          "foreground: no weft::MainScope is alive");
-    }
-  } else {
-    std::exchange(ticket_, nullptr)->Return(/*has_finished=*/false);
+absl::Status Settings::SetForeground(bool foreground) {
+  if (foreground == is_foreground_) return absl::OkStatus();
+  for (ThreadObserver* const observer : Observers()) {
+    if (!observer->OnForeground(thread_, foreground)) continue;
+    is_foreground_ = foreground;
+    return absl::OkStatus();
   }
-  if (old != nullptr) Remember(old->foreground, !foreground);
-  return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      "foreground: no weft::MainScope is alive");
 }
 
 void Settings::RememberAffinity(std::vector<int> cpus) {
-  const std::unique_lock no_fork = Registry::PreventFork();
+  const std::unique_lock lock = DelayFork();
   affinity_.swap(cpus);
 }
 
-Priority Settings::priority() {
+std::optional<int> Settings::os_priority() {
   if (is_open_) {
-    if (const absl::StatusOr<int> now = backend::ReadPriority(thread_);
-        now.ok()) {
-      priority_ = *now;
-    }
+    const absl::StatusOr<int> now = backend::ReadPriority(thread_);
+    if (now.ok()) priority_ = *now;
   }
-  if (!priority_) return Priority::kNormal;
-  // At the ends of the OS's range levels coincide; the mildest one wins.
+  return priority_;
+}
+
+Priority Settings::priority() {
+  const std::optional<int> actual = os_priority();
+  if (!actual) return Priority::kNormal;
+  // The nearest level. At the ends of the OS's range several levels are the
+  // same, and then the one closest to normal is given.
   return static_cast<Priority>(
-      std::ranges::min({0, -1, 1, -2, 2}, {}, [this](int level) {
-        return std::abs(backend::PriorityForLevel(level) - *priority_);
+      std::ranges::min({0, -1, 1, -2, 2}, {}, [&](int level) {
+        return std::abs(backend::PriorityForLevel(level) - *actual);
       }));
 }
 
 std::vector<int> Settings::affinity() {
   if (is_open_) {
-    if (absl::StatusOr<std::vector<int>> now = backend::ReadAffinity(thread_);
-        now.ok()) {
-      RememberAffinity(*std::move(now));
-    }
+    absl::StatusOr<std::vector<int>> now = backend::ReadAffinity(thread_);
+    if (now.ok()) RememberAffinity(*std::move(now));
   }
   return affinity_;
 }

@@ -37,7 +37,7 @@ class Spawner {
       Options options, F&& f, A&& a = {}, B&& b = {}, C&& c = {}, D&& d = {},
       E&& e = {}, G&& g = {}, H&& h = {}, I&& i = {}, Absent /*end*/ = {},
       std::source_location where = std::source_location::current()) const {
-    return Trim(options, where, std::forward<F>(f),
+    return this->Trim(options, where, std::forward<F>(f),
                    std::forward<A>(a), std::forward<B>(b), std::forward<C>(c),
                    std::forward<D>(d), std::forward<E>(e), std::forward<G>(g),
                    std::forward<H>(h), std::forward<I>(i));
@@ -60,8 +60,8 @@ class Spawner {
   template <typename F, typename... Args>
     requires(sizeof...(Args) > 8)
   [[nodiscard]] auto operator()(Options options, F&& f, Args&&... args) const {
-    return launch_(options, std::source_location(), std::forward<F>(f),
-                   std::forward<Args>(args)...);
+    return launch_.operator()(options, std::source_location(),
+                              std::forward<F>(f), std::forward<Args>(args)...);
   }
 
   template <NotOptions F, typename... Args>
@@ -71,15 +71,17 @@ class Spawner {
   }
 
  private:
+  // Calls `launch_` with the parts that are not Absent.
   template <typename... Parts>
   auto Trim(Options& options, std::source_location where,
             Parts&&... parts) const {
     constexpr size_t kPresent = (!std::is_same_v<Parts, Absent> + ...);
     std::tuple<Parts&&...> all(std::forward<Parts>(parts)...);
     return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
-      return launch_(options, where,
-                     static_cast<std::tuple_element_t<kIndex, decltype(all)>>(
-                         std::get<kIndex>(all))...);
+      return launch_.operator()(
+          options, where,
+          static_cast<std::tuple_element_t<kIndex, decltype(all)>>(
+              std::get<kIndex>(all))...);
     }(std::make_index_sequence<kPresent>());
   }
 

@@ -7,7 +7,8 @@
 #include <thread>
 
 #include "absl/functional/function_ref.h"
-#include "weft/backend.h"
+#include "weft/seam/cancellation.h"
+#include "weft/seam/threads.h"
 
 namespace weft::internal {
 namespace {
@@ -19,17 +20,17 @@ constexpr std::chrono::microseconds kGiveUpAfter(50);
 // The awaited thread may be queued behind us on this very CPU.
 constexpr std::chrono::microseconds kYieldAfter(2);
 
-// On a busy machine a yield hands a stranger a whole time slice, where a
-// sleeper would be woken at once. After losing one, we rest from yielding for
-// many times as long.
-class Rest {
+// On a busy machine, a yield gives an unrelated thread a whole time slice,
+// where a sleep would have ended at once. After a yield that cost so much, we
+// do not yield again for many times as long.
+class YieldPause {
  public:
   bool Covers(Clock::time_point now) const { return now < until_; }
 
-  // Returns true if `lost` was long enough to begin a rest.
-  bool BeginIfSlice(Clock::duration lost) {
-    if (lost <= kShortestSlice) return false;
-    until_ = Clock::now() + kFactor * std::min(lost, kLongestSlice);
+  // Returns true if a yield that took `delay` begins a pause.
+  bool BeginIfSlow(Clock::duration delay) {
+    if (delay <= kShortestSlice) return false;
+    until_ = Clock::now() + kFactor * std::min(delay, kLongestSlice);
     return true;
   }
 
@@ -42,23 +43,25 @@ class Rest {
 
   Clock::time_point until_;
 };
-constinit thread_local Rest spin_rest;
+constinit thread_local YieldPause spin_pause;
 
-// Meanwhile a spin pays only if the awaited thread is on another CPU, so each
-// one that fails doubles the number of waits until the next.
+// During a pause, a spin pays only if the awaited thread is on another CPU. So
+// each spin that fails doubles the number of waits until we try the next.
 constexpr std::chrono::microseconds kWakeUp(20);
 constinit thread_local unsigned waits_since_success = 0;
-// By now a producer on this CPU may be waking us for each item.
+// After this many, a producer on this CPU may be waking us for each item.
 constexpr unsigned kNapFromWait = 32;
 
-// Lets others get ahead. A sleep cannot lose a slice, but may last a tick.
+// Lets other threads run for a moment. A sleep is better than a yield, unless
+// the OS rounds it up to a timer's tick.
 void Nap() {
   if (!backend::GetTraits().sleeps_briefly) return std::this_thread::yield();
   const backend::NoCancellation no_cancellation;
   std::this_thread::sleep_for(kMoment);
 }
 
-bool SpinWhileResting(absl::FunctionRef<bool()> done, Clock::time_point start) {
+bool SpinWithoutYielding(absl::FunctionRef<bool()> done,
+                         Clock::time_point start) {
   if (!std::has_single_bit(++waits_since_success)) return false;
   while (Clock::now() - start <= kWakeUp) {
     if (!done()) continue;
@@ -75,31 +78,31 @@ bool SpinUntil(absl::FunctionRef<bool()> done) {
   if (done()) return true;
   if (!backend::MaySpin()) return false;
   const Clock::time_point start = Clock::now();
-  if (spin_rest.Covers(start)) return SpinWhileResting(done, start);
+  if (spin_pause.Covers(start)) return SpinWithoutYielding(done, start);
   while (!done()) {
     const Clock::time_point now = Clock::now();
     if (now - start > kGiveUpAfter) return false;
     if (now - start <= kYieldAfter) continue;
     std::this_thread::yield();
-    if (spin_rest.BeginIfSlice(Clock::now() - now)) waits_since_success = 0;
+    if (spin_pause.BeginIfSlow(Clock::now() - now)) waits_since_success = 0;
   }
   return true;
 }
 
 void Linger(const Arrivals& arrivals) {
-  // A slice is not lost as far as it filled the queue at this pace.
-  constexpr std::chrono::nanoseconds kPace(500);
-  static constinit thread_local Rest rest;
+  // Yielding is only a loss if the producer added few tasks in the meantime.
+  constexpr std::chrono::nanoseconds kTimePerTask(500);
+  static constinit thread_local YieldPause pause;
   if (!backend::MaySpin()) return;
   const Clock::time_point start = Clock::now();
-  const bool yields = !rest.Covers(start);
+  const bool yields = !pause.Covers(start);
   if (!yields && waits_since_success > 0) return;
   const uint32_t before = arrivals.count();
   Clock::duration spent = {};
   for (; spent < kMoment; spent = Clock::now() - start) {
     if (yields && spent > kYieldAfter) std::this_thread::yield();
   }
-  rest.BeginIfSlice(spent - (arrivals.count() - before) * kPace);
+  pause.BeginIfSlow(spent - (arrivals.count() - before) * kTimePerTask);
 }
 
 void BackOff() {

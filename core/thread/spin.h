@@ -29,9 +29,10 @@ class Arrivals {
 // comes would move the queue between the CPUs' caches every time.
 void Linger(const Arrivals& arrivals);
 
-// For one who finds a queue's lock taken. If that happens again at once,
-// another thread is streaming items through. Taking turns would be slower than
-// either alone, so the caller stays away for longer and frees its CPU.
+// Waits a moment after finding a queue's lock taken. If that happens twice in a
+// row, another thread is streaming items through the queue. Taking turns with
+// it would be slower than either alone, so the caller then gives up its CPU
+// too.
 void BackOff();
 
 }  // namespace weft::internal

@@ -1,174 +1,115 @@
-// Holding a thread, waiting for it and letting go. See thread_state.h.
-
 #include "weft/thread/thread_state.h"
 
-#include <algorithm>
-#include <atomic>
-#include <cstdint>
+#include <cstddef>
 #include <memory>
-#include <mutex>
+#include <new>
+#include <stop_token>
 #include <string>
+#include <utility>
 
-#include "absl/status/status.h"
-#include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
-#include "absl/time/time.h"
-#include "weft/backend.h"
-#include "weft/base/annotate.h"
-#include "weft/base/countdown.h"
-#include "weft/binding/exceptions.h"
-#include "weft/binding/outcome.h"
+#include "absl/cleanup/cleanup.h"
+#include "absl/functional/function_ref.h"
+#include "absl/log/absl_log.h"
+#include "weft/seam/process_exit.h"
+#include "weft/seam/threads.h"
+#include "weft/thread/body.h"
 #include "weft/thread/registry.h"
-#include "weft/thread/spin.h"
+#include "weft/thread/thread_ptr.h"
 
 namespace weft::internal {
 namespace {
 
-constinit std::atomic<uint64_t> next_id = 1;
+void* Allocate(size_t size, size_t alignment) {
+  return alignment <= __STDCPP_DEFAULT_NEW_ALIGNMENT__
+             ? ::operator new(size, std::nothrow)
+             : ::operator new(size, std::align_val_t{alignment}, std::nothrow);
+}
 
-// Returns true for the last holder.
-bool Drop(std::atomic<int>& holds) {
-  return holds.fetch_sub(1, std::memory_order_acq_rel) == 1;
+void Free(void* memory, size_t alignment) {
+  if (alignment <= __STDCPP_DEFAULT_NEW_ALIGNMENT__) {
+    ::operator delete(memory);
+  } else {
+    ::operator delete(memory, std::align_val_t{alignment});
+  }
 }
 
 }  // namespace
 
-void Releaser::operator()(ThreadState* state) const {
-  if (!Drop(state->object_holds_)) return;
-  // First, or the registry could be looking at a half-destroyed object.
-  if (state->is_registered_) Registry::Remove(*state);
-  delete state;
+ThreadPtr AllocateThread(size_t size, size_t alignment,
+                         absl::FunctionRef<Body*(void* place)> construct) {
+  return ThreadState::New(size, alignment, construct);
 }
 
-ThreadState::ThreadState() : id_(next_id++) {}
+std::string Body::Label() const { return thread().identity().Label(); }
 
-ThreadState::~ThreadState() = default;
-
-StatePtr<> ThreadState::Share() {
-  // Relaxed: the caller's own hold keeps the object, and publishes nothing.
-  object_holds_.fetch_add(1, std::memory_order_relaxed);
-  return StatePtr<>(this);
+ThreadPtr ThreadState::New(size_t body_size, size_t body_alignment,
+                           absl::FunctionRef<Body*(void* place)> construct) {
+  const size_t offset =
+      (sizeof(ThreadState) + body_alignment - 1) & ~(body_alignment - 1);
+  void* const memory = Allocate(offset + body_size, body_alignment);
+  if (memory == nullptr) return nullptr;
+  absl::Cleanup on_exception = [&] { Free(memory, body_alignment); };
+  Body* const body = construct(static_cast<char*>(memory) + offset);
+  std::move(on_exception).Cancel();
+  return ThreadPtr(::new (memory) ThreadState(body, body_alignment));
 }
 
-bool ThreadState::TryRetain() {
-  // Relaxed: the registry's lock keeps the object while we look.
-  int holds = object_holds_.load(std::memory_order_relaxed);
-  while (holds > 0 && !object_holds_.compare_exchange_weak(
-                          holds, holds + 1, std::memory_order_relaxed)) {
+ThreadState::ThreadState(Body* body, size_t alignment)
+    : alignment_(alignment), result_(body) {
+  if (body != nullptr) body->thread_ = this;
+}
+
+void ThreadReleaser::operator()(ThreadState* thread) const {
+  if (thread->references_.Release()) thread->Delete();
+}
+
+void ThreadState::Delete() {
+  if (is_registered_) {
+    if (backend::OtherThreadsWereKilled()) return;  // One may hold the lock.
+    // First, or the registry could be looking at a half-destroyed object.
+    RemoveFromRegistry(*this);
   }
-  return holds > 0;
+  const size_t alignment = alignment_;
+  this->~ThreadState();
+  Free(this, alignment);
 }
 
-bool ThreadState::Watch() {
-  if (is_adopted_) return false;
-  ++os_thread_holds_;
-  is_watched_ = true;
-  return true;
+void ThreadState::Register() {
+  is_registered_ = true;
+  AddToRegistry(*this);
 }
 
-void ThreadState::Unwatch() {
-  if (is_watched_ && is_watched_.exchange(false)) ReleaseOsThread();
+void ThreadState::Depart() {
+  const ThreadPtr own_reference(this);
+  backend::ForgetCurrentThread();
+  os_thread_.Release();
 }
 
-void ThreadState::ReleaseOsThread() {
-  if (!is_inherited_ && Drop(os_thread_holds_)) {
-    backend::ReleaseThread(*this, has_exited_);
+ThreadState* ThreadState::CurrentOrNull() {
+  if (ThreadState* const thread = Current()) return thread;
+  // It has no owner, so the first reference is the thread's own.
+  ThreadPtr thread = New(0, 1, [](void*) -> Body* { return nullptr; });
+  if (thread == nullptr || !thread->lifecycle_.Adopt().ok()) return nullptr;
+  return thread.release();
+}
+
+ThreadState& ThreadState::CurrentOrDie() {
+  ThreadState* const thread = CurrentOrNull();
+  if (thread == nullptr) {
+    ABSL_LOG(FATAL) << "weft: no memory or per-thread slot is left to keep "
+                       "track of this thread";
   }
+  return *thread;
 }
 
-void ThreadState::ReleaseResult() {
-  if (is_inherited_ || !Drop(result_holds_)) return;
-  if (exception_) TerminateWith(TakeException());
-  if (const absl::Status lost = DropResult(); !lost.ok()) {
-    LogUncollected(Label(), lost);
+void ThreadState::PrepareStopToken() {
+  if (result_.body().takes_token() && !stop_source_.stop_possible()) {
+    stop_source_ = std::stop_source();
   }
-}
-
-absl::Status ThreadState::CheckJoinable() {
-  if (is_inherited_) {
-    return Annotate(absl::FailedPreconditionError("Join: it was lost in fork"));
-  }
-  if (IsCaller()) {
-    return Annotate(
-        absl::FailedPreconditionError("Join: it cannot join itself"));
-  }
-  return absl::OkStatus();
-}
-
-bool ThreadState::IsCaller() const {
-  // Once the thread has exited, the OS may give its identity to another.
-  return !has_exited_ && !is_inherited_ && backend::IsCurrentThread(*this);
-}
-
-absl::Status ThreadState::Collect() {
-  WaitFor(absl::InfiniteDuration());
-  // Windows ends the other threads as the process exits, and their locks stay.
-  const bool was_killed = phase_ != Phase::kFinished;
-  ReleaseOsThread();
-  Rethrow(TakeException());
-  if (has_result()) return absl::OkStatus();
-  const absl::Status aborted =
-      absl::AbortedError("Join: it ended without returning");
-  return was_killed ? internal::Annotate("weft: thread", aborted)
-                    : Annotate(aborted);
-}
-
-void ThreadState::Abandon() {
-  ReleaseResult();
-  ReleaseOsThread();
-}
-
-void ThreadState::Dispose() {
-  RequestStop();
-  if (!is_inherited_ && !IsCaller()) WaitFor(absl::InfiniteDuration());
-  Abandon();
-}
-
-bool ThreadState::WaitFor(absl::Duration timeout) {
-  // Join would not block for these either: it fails at once.
-  if (has_exited_ || is_inherited_ || IsCaller()) return true;
-  const std::lock_guard lock(exit_mutex_);
-  const auto poll = [this] { return AwaitExit(absl::ZeroDuration()); };
-  if (timeout <= absl::ZeroDuration()) return poll();
-
-  const Countdown countdown(timeout);
-  if (backend::GetTraits().polls_cheaply && SpinUntil(poll)) return true;
-  if (timeout == absl::InfiniteDuration()) {
-    while (!AwaitExit(timeout)) {
-    }
-    return true;
-  }
-  // In slices that fit every OS's idea of a time-out.
-  for (;;) {
-    const absl::Duration left = countdown.left();
-    if (left <= absl::ZeroDuration()) return poll();
-    if (AwaitExit(std::min(left, absl::Hours(1)))) return true;
-  }
-}
-
-bool ThreadState::WaitUntil(absl::Time deadline) {
-  // Now and then, look whether someone has set the clock.
-  while (!WaitFor(std::min(deadline - absl::Now(), absl::Seconds(10)))) {
-    if (absl::Now() >= deadline) return false;
-  }
-  return true;
-}
-
-bool ThreadState::HasExited() {
-  const std::unique_lock lock(exit_mutex_, std::try_to_lock);
-  return lock.owns_lock() && AwaitExit(absl::ZeroDuration());
-}
-
-bool ThreadState::AwaitExit(absl::Duration timeout) {
-  if (has_exited_) return true;
-  if (!backend::AwaitExit(*this, timeout)) return false;
-  has_exited_ = true;
-  Unwatch();  // Nothing is left to wait for, and the stack can be reused.
-  return true;
 }
 
 bool ThreadState::RequestStop() {
-  // A lost thread may have held the stop state's lock, and hears nothing.
+  // An inherited thread may have held the stop state's lock, and hears nothing.
   if (is_inherited_) return false;
   const bool is_first = !stop_requested_.exchange(true);
   return stop_source_.stop_possible() ? stop_source_.request_stop() : is_first;
@@ -178,31 +119,17 @@ bool ThreadState::stop_requested() const {
   return stop_requested_ || stop_source_.stop_requested();
 }
 
-std::string ThreadState::Label() {
-  const std::lock_guard lock(mutex_);
-  const std::string& name = settings_.name();
-  if (name.empty()) return absl::StrCat("thread ", id_);
-  return absl::StrCat("thread ", id_, " \"", name, "\"");
-}
-
-absl::Status ThreadState::Annotate(const absl::Status& status) {
-  if (status.ok()) return status;
-  return internal::Annotate(absl::StrCat("weft: ", Label()), status);
-}
-
 void ThreadState::RecoverFromFork() {
-  // Threads that no longer exist may hold these.
-  std::construct_at(&mutex_);
-  std::construct_at(&exit_mutex_);
-  if (this == Current()) {
-    backend::RenewAfterFork(*this);
-    return;
-  }
+  std::construct_at(&mutex_);  // A thread that no longer exists may hold it.
+  const bool is_caller = this == Current();
+  os_thread_.RecoverFromFork(is_caller);
+  if (is_caller || is_inherited_) return;
   // It was caught at any point of its work, so none of it may be destroyed.
-  ++object_holds_;
+  Retain();
+  result_.Keep();
   is_inherited_ = true;
-  phase_ = Phase::kFinished;
-  settings_.Lose();
+  lifecycle_.MarkFinished();
+  settings_.CloseInherited();
 }
 
 }  // namespace weft::internal

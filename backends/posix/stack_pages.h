@@ -1,0 +1,26 @@
+// The pages of a stack while it has a thread: bringing them in as the thread
+// begins, and freeing those that are not worth keeping as it ends.
+
+#ifndef WEFT_BACKENDS_POSIX_STACK_PAGES_H_
+#define WEFT_BACKENDS_POSIX_STACK_PAGES_H_
+
+#include <cstddef>
+
+#include "weft/backends/posix/stack.h"
+
+namespace weft::backend::posix {
+
+// No more than this is kept of any one stack.
+constexpr size_t kMaxKeptBytes = 9 << 20;
+
+// Before a thread is started on `stack`. Has that thread do the work, in
+// parallel with its creator.
+void PrepareForThread(Stack& stack);
+
+// After that thread has gone, or failed to start. Makes `stack.resident` true,
+// or returns false if the pages are locked in memory.
+bool SettleAfterThread(Stack& stack);
+
+}  // namespace weft::backend::posix
+
+#endif  // WEFT_BACKENDS_POSIX_STACK_PAGES_H_

@@ -1,0 +1,74 @@
+#ifndef WEFT_CORE_GROUP_GROUP_CORE_H_
+#define WEFT_CORE_GROUP_GROUP_CORE_H_
+
+#include <atomic>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <source_location>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "weft/binding/result.h"
+#include "weft/group/group_member.h"
+#include "weft/options.h"
+#include "weft/shared/fork_safe.h"
+#include "weft/shared/list.h"
+#include "weft/thread/owner.h"
+
+namespace weft::internal {
+
+// A ThreadGroup's members and its first failure. It owns each member from
+// before its start until it has exited. The members share it with the
+// ThreadGroup, since one of them may be what destroys that.
+class GroupCore : public ForkWitness,
+                  public std::enable_shared_from_this<GroupCore> {
+ public:
+  ~GroupCore() { ReportUncollected(); }
+
+  // `owner` has an unstarted thread whose body is a GroupMember.
+  absl::Status Start(const Owner& owner, Options& options,
+                     std::source_location where);
+
+  // On a member whose call has ended.
+  void Finish(GroupMember& member);
+
+  void RequestStop();
+
+  // Returns true once no member is left.
+  bool Drain(absl::Duration timeout);
+
+  // Takes the first failure, and lets the group be used again.
+  Failure Reset();
+  void ReportUncollected();
+
+  bool HasCaller();
+  // If the caller is a member, it goes on as a detached thread.
+  void DetachCaller();
+
+ private:
+  using Members = List<GroupMember, &GroupMember::link_in_group_>;
+
+  bool RecordIfFirst(const Failure& failure);
+  void MarkDone(GroupMember& member);
+  bool ReapOne(absl::Duration timeout);
+  void Forget(GroupMember& member);
+  // These two need the lock.
+  void ExemptFromStop(GroupMember& member);
+  GroupMember* FindCaller();
+
+  std::mutex mutex_;  // Guards all that follows.
+  std::condition_variable changed_;
+  bool is_stopping_ = false;
+  Failure first_;
+  Members running_;
+  Members done_;  // Their calls have ended, and they are yet to be joined.
+  List<GroupMember, &GroupMember::link_in_unstopped_> unstopped_;
+  // These are also read without the lock.
+  std::atomic<int> size_ = 0;
+  std::atomic<int> done_count_ = 0;
+};
+
+}  // namespace weft::internal
+
+#endif  // WEFT_CORE_GROUP_GROUP_CORE_H_

@@ -1,0 +1,46 @@
+#ifndef WEFT_CORE_LOCAL_SLOT_TABLE_H_
+#define WEFT_CORE_LOCAL_SLOT_TABLE_H_
+
+#include <array>
+#include <cstddef>
+#include <memory>
+#include <new>
+
+#include "weft/local/growable_array.h"
+
+namespace weft::internal {
+
+// A sparse array of pointers. It is made of pages, so that one slot with a high
+// index costs one page and not all of those below it.
+template <typename T>
+class SlotTable {
+ public:
+  // Null unless it has been set.
+  T* Find(size_t index) const {
+    if (index / kPageSize >= pages_.size()) return nullptr;
+    const Page* const page = pages_[index / kPageSize].get();
+    return page != nullptr ? (*page)[index % kPageSize] : nullptr;
+  }
+
+  // Makes room for Set. Returns false if memory runs out.
+  bool Reserve(size_t index) {
+    if (!pages_.Reach(index / kPageSize)) return false;
+    std::unique_ptr<Page>& page = pages_[index / kPageSize];
+    if (page == nullptr) page.reset(new (std::nothrow) Page());
+    return page != nullptr;
+  }
+
+  void Set(size_t index, T* value) {
+    (*pages_[index / kPageSize])[index % kPageSize] = value;
+  }
+
+ private:
+  static constexpr size_t kPageSize = 128;
+  using Page = std::array<T*, kPageSize>;
+
+  GrowableArray<std::unique_ptr<Page>> pages_;
+};
+
+}  // namespace weft::internal
+
+#endif  // WEFT_CORE_LOCAL_SLOT_TABLE_H_
