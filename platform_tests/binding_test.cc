@@ -12,9 +12,12 @@
 #include <vector>
 
 #include "absl/functional/any_invocable.h"
+#include "weft/compat.h"
 #include "weft/test/allocations.h"
 #include "weft/test/testing.h"
 #include "weft/thread.h"
+#include "weft/thread_group.h"
+#include "weft/thread_pool.h"
 
 namespace weft::test {
 namespace {
@@ -31,6 +34,55 @@ TEST(Binding, TakesFunctionsLambdasAndMemberPointers) {
   EXPECT_EQ(Must(Must(Spawn(&Counter::Add, std::ref(counter), 4)).Join()), 7);
   EXPECT_EQ(Must(Must(Spawn(&Counter::count, counter)).Join()), 7);
   EXPECT_EQ(Must(Must(Spawn([](auto x) { return x + 1; }, 1)).Join()), 2);
+}
+
+TEST(Binding, AMemberFunctionTakesItsTokenAfterItsObject) {
+  struct Server {
+    int Run(std::stop_token stop, int port) const {
+      AwaitStop(stop);
+      return port;
+    }
+    void Serve(const std::stop_token& stop) {
+      EXPECT_TRUE(stop.stop_possible());
+    }
+  } server;
+  auto thread = Must(Spawn(&Server::Run, server, 80));
+  thread.RequestStop();
+  EXPECT_EQ(Must(thread.Join()), 80);
+  const compat::jthread drop_in(&Server::Serve, &server);
+  ThreadGroup group;
+  EXPECT_OK(group.Spawn(&Server::Serve, std::ref(server)));
+  const auto pool = Must(ThreadPool::Create({.threads = 1}));
+  EXPECT_OK(
+      Must(pool->Submit(&Server::Serve, std::make_unique<Server>())).Get());
+}
+
+// Looking inside this type, as argument-dependent lookup does, cannot compile.
+struct Incomplete;
+template <typename T>
+struct Holder {
+  T value;
+};
+
+TEST(Binding, NeverLooksIntoAnArgumentsType) {
+  Holder<Incomplete>* const opaque = nullptr;
+  std::atomic<int> calls = 0;
+  const auto body = [&](Holder<Incomplete>*) { ++calls; };
+  EXPECT_OK(Spawn(body, opaque)->Join());
+  EXPECT_OK(Spawn({.name = "n"}, body, opaque)->Join());
+  EXPECT_OK(UnstartedThread(body).Start(opaque)->Join());
+  compat::thread(body, opaque).join();
+  compat::jthread(compat::thread::name_hint("n"), body, opaque).join();
+  EXPECT_OK(ThreadGroup().Spawn(body, opaque));
+  const auto pool = Must(ThreadPool::Create({.threads = 1}));
+  EXPECT_OK(pool->Schedule(absl::Seconds(1), body, opaque));
+  EXPECT_OK(pool->Submit(body, opaque)->Get());
+  EXPECT_EQ(calls, 8);
+
+  void (*const function)(Holder<Incomplete>*) = [](Holder<Incomplete>*) {};
+  EXPECT_OK(SpawnDetached(function, opaque));
+  const auto echo = [](Holder<Incomplete>* given) { return given; };
+  EXPECT_TRUE(Spawn(echo, opaque).value().Join().value() == opaque);
 }
 
 TEST(Binding, TakesMoveOnlyCallablesArgumentsAndResults) {

@@ -119,6 +119,20 @@ TEST(Context, MemoryFollowsTheLiveBindings) {
   EXPECT_LE(LiveAllocations(), before);
 }
 
+// If ending one binding took time for each later one, this would not end.
+TEST(Context, VeryManyHiddenBindingsCanEndOldestFirst) {
+  const std::vector<ContextLocal<int>> keys(
+      Scaled(IsSanitized() ? 5000 : 300'000));
+  std::vector<ContextBinding> older;
+  std::vector<ContextBinding> newer;
+  for (const auto& key : keys) older.push_back(key.Bind(1));
+  for (const auto& key : keys) newer.push_back(key.Bind(2));
+  for (ContextBinding& binding : older) binding = {};
+  EXPECT_EQ(*keys.front().Get(), 2);
+  for (ContextBinding& binding : newer) binding = {};
+  EXPECT_EQ(keys.back().Get(), nullptr);
+}
+
 TEST(Context, CaptureAndEntryAllocateNothing) {
   const auto bound = number.Bind(1);
   ExecutionContext().Run([] {});

@@ -1,6 +1,7 @@
 #include <atomic>
 #include <stop_token>
 #include <thread>
+#include <vector>
 
 #include "weft/test/testing.h"
 #include "weft/thread.h"
@@ -58,6 +59,16 @@ TEST(Hooks, MayComeAndGoWhileThreadsDo) {
   while (starts < Scaled(1000)) Must(Spawn([] {}));
   churn = {};
   EXPECT_EQ(starts, exits);
+}
+
+// If adding or removing one took time for each of the others, this would not
+// end.
+TEST(Hooks, ThereCanBeVeryMany) {
+  int starts = 0;
+  std::vector<Registration> hooks(Scaled(500'000));
+  for (Registration& hook : hooks) hook = AddThreadHook({[&] { ++starts; }});
+  Must(Spawn([] {}));
+  EXPECT_EQ(starts, std::ssize(hooks));
 }
 
 }  // namespace

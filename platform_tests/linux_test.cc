@@ -1,9 +1,15 @@
 // Real limits, the process's own settings, and what the linker keeps.
 
+#include <pthread.h>
+#include <sched.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
@@ -12,6 +18,7 @@
 
 #include "weft/test/testing.h"
 #include "weft/thread.h"
+#include "weft/thread_pool.h"
 
 namespace weft::test {
 namespace {
@@ -95,6 +102,89 @@ TEST(ProcessDeathTest, PinningTheMainThreadLeavesTheProcessItsCpus) {
   });
 }
 
+int OsPolicy() { return static_cast<int>(syscall(SYS_sched_getscheduler, 0)); }
+
+// Returns false if the process may not use `policy`.
+bool EnterPolicy(int policy) {
+  sched_param parameters = {};
+  parameters.sched_priority = policy == SCHED_IDLE ? 0 : 1;
+  return pthread_setschedparam(pthread_self(), policy, &parameters) == 0;
+}
+
+// On a thread whose `policy` ignores nice values.
+void ExpectPriorityInForceOrRefused(int policy) {
+  const int nice = -OsPriority();
+  const auto expect_in_force = [&] {
+    EXPECT_EQ(OsPolicy(), SCHED_OTHER);
+    EXPECT_EQ(-OsPriority(), std::min(nice + 5, 19));
+  };
+  EXPECT_EQ(CurrentThread().priority(),
+            policy == SCHED_IDLE ? Priority::kLowest : Priority::kHighest);
+  const absl::Status started =
+      Spawn({.priority = Priority::kBelowNormal}, expect_in_force).status();
+  EXPECT_EQ(CurrentThread().SetPriority(Priority::kBelowNormal).code(),
+            started.code());
+  if (started.ok()) return expect_in_force();
+  EXPECT_EQ(policy, SCHED_IDLE);  // Anyone may leave the others.
+  EXPECT_ERROR(started, kPermissionDenied, "priority");
+  EXPECT_EQ(OsPolicy(), policy);
+  EXPECT_EQ(-OsPriority(), nice);
+}
+
+TEST(PolicyDeathTest, APriorityIsInForceOrRefusedUnderAnInheritedPolicy) {
+  for (const bool is_privileged : {true, false}) {
+    for (const int policy : {SCHED_IDLE, SCHED_FIFO, SCHED_RR}) {
+      EXPECT_IN_NEW_PROCESS([=] {
+        Must(Spawn([=] {
+          if (!EnterPolicy(policy)) return;  // Only SCHED_IDLE is open to all.
+          if (!is_privileged) DropPrivileges();
+          ExpectPriorityInForceOrRefused(policy);
+        }));
+      });
+    }
+  }
+}
+
+TEST(Policy, ATaskCannotTakeItsWorkerOutOfItsPolicy) {
+  const auto pool = Must(
+      ThreadPool::Create({.threads = 1, .thread_options = {.on_start = [] {
+                                          EXPECT_TRUE(EnterPolicy(SCHED_IDLE));
+                                        }}}));
+  const auto raise = [] {
+    return CurrentThread().SetPriority(Priority::kNormal);
+  };
+  EXPECT_ERROR(Must(pool->Submit(raise)).Get(), kPermissionDenied, "priority");
+  EXPECT_EQ(Must(Must(pool->Submit(OsPolicy)).Get()), SCHED_IDLE);
+}
+
+TEST(ProcessDeathTest, AProcessThatWasPinnedAtLoadCanUseItsOtherCpus) {
+  // The new process inherits the pin, and learns the other CPU by its name.
+  if (std::getenv("WEFT_OTHER_CPU") == nullptr) {
+    setenv("WEFT_OTHER_CPU", std::to_string(OsAffinity().back()).c_str(), 1);
+  }
+  const int other = std::stoi(std::getenv("WEFT_OTHER_CPU"));
+  const std::vector<int> cpus = OsAffinity();
+  OsPin(cpus.front());
+  EXPECT_IN_NEW_PROCESS([other] {
+    EXPECT_EQ(Must(Must(Spawn({.affinity = {other}}, OsCurrentCpu)).Join()),
+              other);
+  });
+  EXPECT_OK(CurrentThread().SetAffinity(cpus));
+}
+
+TEST(CpuTime, IsTheKernelsFigureHoweverShortTheThread) {
+  for (int i = 0; i < 100; ++i) {
+    auto thread = Must(Spawn([] {
+      timespec time = {};
+      clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+      return absl::DurationFromTimespec(time);
+    }));
+    const ThreadRef ref = thread.ref();
+    const absl::Duration used_by_body = Must(thread.Join());
+    ASSERT_GE(ref.cpu_time(), used_by_body);
+  }
+}
+
 std::string ReadProgram(const std::string& name) {
   // By way of the real file: under an emulator argv[0] is a stand-in.
   std::ifstream file(
@@ -108,9 +198,8 @@ TEST(Linking, AProgramThatOnlyStartsThreadsGetsNoFeature) {
   ASSERT_TRUE(absl::StrContains(minimal, "ThreadState"));
   for (const std::string mangled :
        {"internal8LocalKey", "weft13AddThreadHook", "weft9MainScope",
-        "internal9GroupCore", "internal10CompatBody",
-        "internal13ThreadContext", "backend10LoadLocale", "weft7RunLoop",
-        "internal9Scheduler"}) {
+        "internal9GroupCore", "internal10CompatBody", "internal13ThreadContext",
+        "backend10LoadLocale", "weft7RunLoop", "internal9Scheduler"}) {
     EXPECT_FALSE(absl::StrContains(minimal, mangled)) << mangled;
     EXPECT_TRUE(absl::StrContains(control, mangled)) << mangled;
   }

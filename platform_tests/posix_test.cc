@@ -7,10 +7,12 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <stop_token>
 #include <vector>
 
 #include "absl/synchronization/blocking_counter.h"
+#include "weft/backend.h"
 #include "weft/compat.h"
 #include "weft/main_scope.h"
 #include "weft/synchronization_context.h"
@@ -120,6 +122,51 @@ TEST(Cancellation, IsOffInWaitsAndTeardown) {
   EXPECT_EQ(trace.text(), "joined on_exit");
 }
 
+TEST(Exit, FromDeepInTheStackLeavesItsFramesAlone) {
+  absl::Notification may_end;
+  std::vector<Thread<>> others(64);
+  for (Thread<>& thread : others)
+    thread = Must(Spawn([&] { may_end.WaitForNotification(); }));
+  // So many that they cannot all keep their pages. The frame is never touched,
+  // so nothing but the stack pointer tells how deep they are.
+  std::vector<Thread<>> threads(40);
+  for (Thread<>& thread : threads) {
+    thread = Must(Spawn([] {
+      UseStack(1 << 20);
+      [[maybe_unused]] void* volatile frame = __builtin_alloca(4 << 20);
+      pthread_exit(nullptr);
+    }));
+    ASSERT_TRUE(thread.WaitFor(absl::Seconds(60)));
+  }
+  for (Thread<>& thread : threads)
+    EXPECT_ERROR(thread.Join(), kAborted, "without returning");
+  may_end.Notify();
+}
+
+// macOS clears thread_locals from a key's destructor, before weft's own.
+TEST(ExitDeathTest, AThreadIsStillItselfAfterItsThreadLocalsAreCleared) {
+  EXPECT_IN_NEW_PROCESS([] {
+    static ThreadLocal<std::shared_ptr<void>> local;
+    static uint64_t id = 0;
+    pthread_key_t earlier_key;
+    pthread_key_create(&earlier_key, [](void*) {
+      backend::current_thread = nullptr;
+      EXPECT_NE(local.Get().use_count(), 0);
+      EXPECT_EQ(CurrentThread().id(), id);
+    });
+    bool is_destroyed = false;
+    BareCalls().front().run(
+        [&] {
+          id = CurrentThread().id();
+          local.Get() = WhenDestroyed([&] { is_destroyed = true; });
+          pthread_setspecific(earlier_key, &id);
+        },
+        /*joins=*/true);
+    EXPECT_TRUE(is_destroyed);
+    EXPECT_EQ(ListThreads().size(), 1U);
+  });
+}
+
 void ExpectInForkedChild(const std::function<void()>& function) {
   const pid_t child = fork();
   ASSERT_GE(child, 0);
@@ -138,7 +185,7 @@ class Fork : public testing::Test {
   }
 };
 
-TEST_F(Fork, InheritedHandlesAreLostAndHarmless) {
+TEST_F(Fork, InheritedHandlesAreHarmless) {
   absl::Notification may_end;
   absl::BlockingCounter to_begin(4);
   const auto wait = [&] {
@@ -170,7 +217,7 @@ TEST_F(Fork, InheritedHandlesAreLostAndHarmless) {
     EXPECT_ERROR(loop->Post([] {}), kFailedPrecondition, "fork");
     EXPECT_EQ(ListThreads().size(), 1U);
     EXPECT_EQ(CurrentThread().os_id(), OsThreadId());
-    local.ForEach([](int) { ADD_FAILURE() << "a lost thread's value"; });
+    local.ForEach([](int) { ADD_FAILURE() << "an inherited thread's value"; });
     drop_in = {};
     thread = {};
     pool = nullptr;
@@ -204,6 +251,30 @@ TEST_F(Fork, TheChildCanStartThreadsWhateverOthersWereDoing) {
       }
     });
   }
+}
+
+using ForkDeathTest = Fork;
+
+// Whatever is made on first use, by weft or by Abseil, is being made just then.
+TEST_F(ForkDeathTest, TheChildWorksJustAfterTheFirstThreadsWereStarted) {
+  if (IsSanitized())
+    GTEST_SKIP() << "a sanitizer's own locks do not survive this";
+  const auto use_threads = [] {
+    const auto pool = Must(ThreadPool::Create({.threads = 2}));
+    RunLoop loop;
+    ThreadGroup group;
+    return Must(pool->Submit([] {})).Get().ok() &&
+           loop.Start({.name = "loop"}).ok() && loop.Send([] {}).ok() &&
+           group.Spawn([] {}).ok();
+  };
+  const auto start_and_fork = [&] {
+    const auto pool = Must(ThreadPool::Create({.threads = 2}));
+    return SucceedsInForkedChild(use_threads);
+  };
+  EXPECT_IN_NEW_PROCESS([&] {
+    for (int i = 0; i < 2000; ++i)
+      ASSERT_TRUE(SucceedsInForkedChild(start_and_fork)) << i;
+  });
 }
 
 TEST_F(Fork, SurvivesADetachedThreadThatIsYetToBeReaped) {

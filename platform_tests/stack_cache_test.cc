@@ -19,6 +19,7 @@
 #include "weft/main_scope.h"
 #include "weft/test/testing.h"
 #include "weft/thread.h"
+#include "weft/thread_group.h"
 
 namespace weft::test {
 namespace {
@@ -77,7 +78,7 @@ TEST_F(StackCache, AReusedStackIsAlreadyInMemory) {
   EXPECT_GT(Must(Must(Spawn(faults)).Join()), 7);
 }
 
-TEST_F(StackCache, HoldsLittleMemoryHoweverDeepThreadsWent) {
+void ExpectLittleMemoryHoweverDeepThreadsGo() {
   Burst(1200, 0);  // What libc and Abseil keep for each thread is not ours.
   TrimStackCache();
   const Usage before = MeasureUsage();
@@ -98,6 +99,75 @@ TEST_F(StackCache, HoldsLittleMemoryHoweverDeepThreadsWent) {
   TrimStackCache();
   EXPECT_LE(held(), 2 * kMiB);
   EXPECT_LE(MeasureUsage().mappings, before.mappings + 40);
+}
+
+TEST_F(StackCache, HoldsLittleMemoryHoweverDeepThreadsWent) {
+  ExpectLittleMemoryHoweverDeepThreadsGo();
+}
+
+TEST_F(StackCacheDeathTest, DoesSoInAProcessThatMayNotLockMemory) {
+  EXPECT_IN_NEW_PROCESS([] {
+    const rlimit none = {0, 0};
+    ASSERT_EQ(setrlimit(RLIMIT_MEMLOCK, &none), 0);
+    DropPrivileges();
+    ExpectLittleMemoryHoweverDeepThreadsGo();
+  });
+}
+
+TEST_F(StackCache, HoldsLittleMemoryEvenIfOthersFilledTheStacks) {
+  const int64_t before = MeasureUsage().resident_bytes;
+  std::vector<Thread<>> threads(20);
+  for (Thread<>& thread : threads) {
+    thread = Must(Spawn([] {
+      std::array<volatile char, 6 * kMiB> buffer;
+      Must(Spawn([&] { std::fill(buffer.begin(), buffer.end(), 'x'); }));
+    }));
+  }
+  threads.clear();
+  EXPECT_LE(MeasureUsage().resident_bytes - before, 32 * kMiB);
+}
+
+TEST_F(StackCacheDeathTest, HoldsLittleMemoryOnceAllOfItIsLocked) {
+  EXPECT_IN_NEW_PROCESS([] {
+    const auto lock_all = [] {
+      mlockall(MCL_CURRENT | MCL_FUTURE);  // If it may not, nothing grows.
+      return MeasureUsage().resident_bytes;
+    };
+    const int64_t before = lock_all();
+    munlockall();
+    Burst(100, 0);
+    Burst(100, 400 << 10);
+    std::vector<Thread<>> unjoined(8);
+    for (Thread<>& thread : unjoined) thread = Must(Spawn([] {}));
+    ASSERT_TRUE(Eventually(IsAlone));
+    lock_all();
+    unjoined.clear();
+    EXPECT_LE(lock_all() - before, 32 * kMiB);
+    Burst(20, 7 * kMiB);
+    EXPECT_LE(lock_all() - before, 32 * kMiB);
+  });
+}
+
+TEST_F(StackCache, AForkDoesNotCopyIt) {
+  const int64_t before = MeasureUsage().mapped_bytes;
+  Burst(100, 0);
+  EXPECT_TRUE(SucceedsInForkedChild(
+      [&] { return MeasureUsage().mapped_bytes - before <= 32 * kMiB; }));
+}
+
+TEST_F(StackCache, EndedMembersOfAGroupKeepLittle) {
+  const int64_t before = MeasureUsage().resident_bytes;
+  absl::Notification may_end;
+  ThreadGroup group;
+  for (int i = 0; i < 1000; ++i) {
+    ASSERT_OK(group.Spawn([&] {
+      UseStack(400 << 10);
+      may_end.WaitForNotification();
+    }));
+  }
+  may_end.Notify();
+  ASSERT_TRUE(Eventually(IsAlone));
+  EXPECT_LT(MeasureUsage().resident_bytes - before, 60 * kMiB);
 }
 
 TEST_F(StackCache, FreesStacksTogetherWithoutTheLiveOnesBetween) {

@@ -54,11 +54,20 @@ def weft_conformance_suite(name, backend_name):
         deps = [Label("//:weft")],
     )
 
+    cc_binary(
+        name = "open_plugin",
+        srcs = [_source("plugin")],
+        linkshared = True,
+        target_compatible_with = _except_on(_MUSL) + [_LINUX],
+        deps = [Label("//:weft")],
+    )
+
     names = backend_name if type(backend_name) == "dict" else {"//conditions:default": backend_name}
     expectation = {when: ['WEFT_TEST_BACKEND=\\"%s\\"' % it] for when, it in names.items()}
     areas = {
         "backend": dict(local_defines = select(expectation)),
         "binding": dict(deps = [_ALLOCATIONS]),
+        "combinable": {},
         "compat": {},
         "context": dict(deps = [_ALLOCATIONS]),
         "culture": {},
@@ -74,10 +83,12 @@ def weft_conformance_suite(name, backend_name):
         "pool_reset": {},
         "posix": dict(target_compatible_with = _except_on(_WINDOWS)),
         "run_loop": {},
+        "sandbox": dict(target_compatible_with = [_LINUX]),
+        "sharing": dict(data = [":open_plugin"], linkopts = ["-rdynamic"]),
         "thread_local": dict(deps = [_ALLOCATIONS]),
         "thread_ref": {},
         "unloading": dict(data = [":plugin"]),
-        "windows": dict(target_compatible_with = [_WINDOWS]),
+        "windows": dict(data = [":plugin"], target_compatible_with = [_WINDOWS]),
     }
     if "posix" in names.values():
         areas["stack_cache"] = dict(target_compatible_with = [_LINUX])

@@ -2,10 +2,12 @@
 
 #include <atomic>
 #include <cerrno>
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <thread>
 #include <vector>
 
@@ -208,6 +210,51 @@ TEST(ThreadLocal, ForEachSeesEveryLiveValueAndHoldsItsThread) {
     other.Get() += value;
   });
   EXPECT_EQ(other.Get(), 11);
+}
+
+TEST(ThreadLocal, VisitsThatOverlapForEverDoNotHoldItsThread) {
+  ThreadLocal<int> local;
+  std::atomic<int> visits = 0;
+  absl::Notification may_end;
+  auto thread = Must(Spawn([&] {
+    local.Get();
+    may_end.WaitForNotification();
+  }));
+  // Each visit lasts until the other monitor has begun one, or has found none.
+  std::atomic<int> misses = 0;
+  const auto monitor = [&](std::stop_token stop) {
+    while (!stop.stop_requested()) {
+      bool has_visited = false;
+      local.ForEach([&](int) {
+        has_visited = true;
+        const int missed = misses;
+        const int visit = ++visits;
+        while (visits == visit && misses == missed && !stop.stop_requested()) {
+          std::this_thread::yield();
+        }
+      });
+      if (!has_visited) ++misses;
+    }
+  };
+  const auto first = Must(Spawn(monitor));
+  const auto second = Must(Spawn(monitor));
+  ASSERT_TRUE(Eventually([&] { return visits > 10; }));
+  may_end.Notify();
+  EXPECT_TRUE(thread.WaitFor(absl::Seconds(30)));
+}
+
+TEST(ThreadLocal, AfterAPeakOfObjectsOneIsCheapForAThread) {
+  std::deque<ThreadLocal<int>> peak(100'000);
+  for (ThreadLocal<int>& local : peak) local.Get();
+  while (peak.size() > 1) peak.pop_front();
+  ThreadLocal<int> later;
+  for (ThreadLocal<int>* const local : {&peak.back(), &later}) {
+    Must(Spawn([local] {
+      const int64_t before = MeasureUsage().heap_bytes;
+      local->Get();
+      EXPECT_LT(MeasureUsage().heap_bytes - before, 100'000);
+    }));
+  }
 }
 
 TEST(ThreadLocal, AHundredThousandObjectsCanLive) {

@@ -3,8 +3,10 @@
 #include <string>
 #include <vector>
 
+#include "weft/run_loop.h"
 #include "weft/test/testing.h"
 #include "weft/thread.h"
+#include "weft/thread_pool.h"
 
 namespace weft::test {
 namespace {
@@ -60,6 +62,16 @@ TEST(ThreadRef, KnowsWhereItWasSpawned) {
   EXPECT_EQ(line(UnstartedThread(body).Start(1, 2)), first + 4);
   EXPECT_TRUE(absl::EndsWith(Spawn([] {})->ref().spawned_at().file_name(),
                              "thread_ref_test.cc"));
+}
+
+TEST(ThreadRef, APoolsOrALoopsThreadIsFromWhereThatWasStarted) {
+  const auto line = [] { return CurrentThread().spawned_at().line(); };
+  RunLoop loop;
+  const unsigned first = __LINE__;
+  const auto pool = Must(ThreadPool::Create({.threads = 1}));
+  ASSERT_OK(loop.Start());
+  EXPECT_EQ(Must(Must(pool->Submit(line)).Get()), first + 1);
+  EXPECT_OK(loop.Send([&] { EXPECT_EQ(line(), first + 2); }));
 }
 
 TEST(ThreadRef, ChangesReachTheOsFromAnotherThread) {

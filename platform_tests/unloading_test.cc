@@ -3,7 +3,10 @@
 
 #include <string>
 
+#include "weft/context.h"
 #include "weft/test/testing.h"
+#include "weft/thread.h"
+#include "weft/thread_local.h"
 
 namespace weft::test {
 namespace {
@@ -67,6 +70,33 @@ TEST(UnloadingDeathTest, AThreadCanBeStartedUnderTheLoaderLock) {
   EXPECT_IN_NEW_PROCESS([] {
     SetEnvironment("WEFT_START_AT_LOAD");
     EXPECT_EQ(Plugin().Find<int()>("JoinThreadStartedAtLoad")(), 7);
+  });
+}
+
+TEST(TwoCopiesDeathTest, AnObjectThatCrossesOverIsAClearError) {
+  ThreadLocal<int> local;
+  local.Get();
+  EXPECT_DEATH(Plugin().Find<int(ThreadLocal<int>&)>("CallGet")(local),
+               "two copies of weft, and a ThreadLocal");
+  static constinit const ContextLocal<int> key;
+  const auto bound = key.Bind(1);
+  EXPECT_DEATH(
+      Plugin().Find<int(const ContextLocal<int>&)>("CallGetInContext")(key),
+      "two copies of weft, and a ContextLocal");
+  auto thread = Must(Spawn([] { return 1; }));
+  EXPECT_DEATH(Plugin().Find<int(Thread<int>&)>("CallJoin")(thread),
+               "two copies of weft, and a thread");
+}
+
+TEST(TwoCopiesDeathTest, AContextOrAThreadRefMayCrossOver) {
+  EXPECT_IN_NEW_PROCESS([] {
+    static constinit const ContextLocal<int> key;
+    const auto bound = key.Bind(1);
+    EXPECT_FALSE(Plugin().Find<bool(const ExecutionContext&)>(
+        "CallFindsOwnKeyIn")(ExecutionContext::Capture()));
+    ThreadRef ref = Must(Spawn([] {})).ref();
+    Plugin().Find<void(ThreadRef&)>("CallDrop")(ref);
+    Must(Spawn([] { EXPECT_EQ(ListThreads().size(), 2U); }));
   });
 }
 

@@ -3,6 +3,7 @@
 #define NOMINMAX 1
 #include <windows.h>
 // The others need that one first.
+#include <atomic>
 #include <csignal>
 #include <cstdlib>
 #include <string>
@@ -96,6 +97,34 @@ TEST(Fibers, DeletingOneDoesNotEndItsThread) {
       },
       /*joins=*/true);
   local.ForEach([](int) { ADD_FAILURE() << "the value outlived its thread"; });
+}
+
+TEST(Killed, JoinNamesTheThread) {
+  auto thread = Must(Spawn({.name = "victim"}, [] {
+    TerminateThread(GetCurrentThread(), 1);  // As Wine does after an overflow.
+  }));
+  EXPECT_ERROR(thread.Join(), kAborted, "victim");
+}
+
+void ExitWhileADllsThreadsAreBusy() {
+  static std::atomic<int> blocked = 0;
+  void* const library =
+      OpenLibrary(testing::internal::GetArgvs().front(), "plugin");
+  const auto call = reinterpret_cast<int (*)(void (*)(), void (*)())>(
+      FindSymbol(library, "CallFromStatics"));
+  const int threads = call(
+      [] {
+        ++blocked;
+        Sleep(INFINITE);
+      },
+      [] { TerminateProcess(GetCurrentProcess(), 42); });
+  ABSL_CHECK(Eventually([&] { return blocked == threads; }));
+  std::exit(1);
+}
+
+// Windows kills the threads first. The loop is the last static to be destroyed.
+TEST(KilledDeathTest, ADllsStaticsWaitForNobodyAndPostedWorkStillRuns) {
+  EXPECT_EXIT(ExitWhileADllsThreadsAreBusy(), testing::ExitedWithCode(42), "");
 }
 
 }  // namespace

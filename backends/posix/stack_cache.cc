@@ -47,6 +47,7 @@ struct State {
   // These need no lock.
   std::atomic<size_t> in_use = 0;
   std::atomic<bool> is_scarce = false;
+  std::atomic<bool> may_lock = false;
   std::atomic<Clock::time_point> limits_read_at;
 };
 using Cache = internal::ForkSafe<State>;
@@ -96,7 +97,7 @@ void ReadLimits() {
 
   Lock lock(cache.mutex);
   const bool has_unprotected_stacks = may_lock && !cache.idle.may_lock();
-  cache.idle.set_may_lock(may_lock);
+  cache.idle.set_may_lock(cache.may_lock = may_lock);
   if (has_unprotected_stacks) Shrink(lock, 0, now);
   if (cache.is_scarce) Shrink(lock, kSmallCacheBytes, now);
 }
@@ -166,7 +167,7 @@ Stack* AcquireStack(size_t size) {
     UnmapAndDelete({&stack, 1});
     return nullptr;
   }
-  PrepareForThread(*stack);
+  PrepareForThread(*stack, cache.may_lock);
   ++cache.in_use;
   return stack;
 }
@@ -191,10 +192,7 @@ void RecycleStack(Stack* stack) {
   }
   if (cache.idle.ShouldProtect(*stack, in_use)) {
     lock.unlock();
-    // Trimming again fails if mlockall has filled the stack since it was last.
-    if (!KeepOnlyTop(*stack, stack->resident) || !ProtectUnusedPart(*stack)) {
-      return UnmapAndDelete({&stack, 1});
-    }
+    if (!ProtectUnusedPart(*stack)) return UnmapAndDelete({&stack, 1});
     lock.lock();
   }
   cache.idle.Add(stack);

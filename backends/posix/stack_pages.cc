@@ -70,29 +70,43 @@ bool TryToKeepUntilJoin(Stack& stack, size_t bytes) {
   return true;
 }
 
-void TrimOnDeparture(ThreadEnds& ends) {
-  Stack& stack = static_cast<Stack&>(ends);
-  const size_t depth =
-      std::min({stack.resident + BytesFaultedIn(), stack.size, kMaxKeptBytes});
+// Decides how much the stack keeps. Returns true if that is all that it used.
+bool ChooseWhatToKeep(Stack& stack) {
+  const size_t used = std::min(stack.resident + BytesFaultedIn(), stack.size);
+  const size_t depth = std::min(used, kMaxKeptBytes);
   if (!stack.is_warm) RenewGuess(stack, depth);
 
   // With musl, pthread_exit gets here without unwinding the frames above us.
   const size_t in_use = BytesInUse(stack);
   stack.is_warm =
       depth <= in_use + kShallowBytes || TryToKeepUntilJoin(stack, depth);
-  stack.is_trimmed =
-      KeepOnlyTop(stack, stack.is_warm ? std::max(depth, in_use) : in_use);
+  stack.resident = stack.is_warm ? std::max(depth, in_use) : in_use;
+  return stack.resident >= used;
+}
+
+void TrimOnDeparture(ThreadEnds& ends) {
+  Stack& stack = static_cast<Stack&>(ends);
+  ChooseWhatToKeep(stack);
+  stack.is_trimmed = KeepOnlyTop(stack, stack.resident);
+}
+
+void TrimOnDepartureIfDeep(ThreadEnds& ends) {
+  Stack& stack = static_cast<Stack&>(ends);
+  // `is_trimmed` stays false, since mlockall may yet fill the stack.
+  if (!ChooseWhatToKeep(stack)) KeepOnlyTop(stack, stack.resident);
 }
 
 }  // namespace
 
-void PrepareForThread(Stack& stack) {
+void PrepareForThread(Stack& stack, bool stacks_are_protected) {
   // The creator faults in the top page, where libc describes the thread.
   stack.resident = std::max(stack.resident, GetProcess().page_size);
   stack.prefaulted = 0;
   stack.is_trimmed = false;
-  stack.on_entry = stack.is_warm ? nullptr : PrefaultOnEntry;
-  stack.on_departure = TrimOnDeparture;
+  stack.on_entry =
+      stack.is_warm || stacks_are_protected ? nullptr : PrefaultOnEntry;
+  stack.on_departure =
+      stacks_are_protected ? TrimOnDepartureIfDeep : TrimOnDeparture;
 }
 
 bool SettleAfterThread(Stack& stack) {

@@ -14,8 +14,9 @@ namespace weft::backend::posix {
 constexpr size_t kMaxKeptBytes = 9 << 20;
 
 // Before a thread is started on `stack`. Has that thread do the work, in
-// parallel with its creator.
-void PrepareForThread(Stack& stack);
+// parallel with its creator. If stacks are being protected, the thread makes
+// only the calls that it must, because they would hold up each mprotect.
+void PrepareForThread(Stack& stack, bool stacks_are_protected);
 
 // After that thread has gone, or failed to start. Makes `stack.resident` true,
 // or returns false if the pages are locked in memory.

@@ -1,4 +1,4 @@
-load("//backends:library.bzl", "weft_files", "weft_library")
+load("//backends:library.bzl", "weft_files", "weft_library", "weft_unit_test")
 
 # Small tools that know nothing of threads.
 weft_library(
@@ -15,4 +15,9 @@ weft_library(
         "@abseil-cpp//absl/strings:cord",
         "@abseil-cpp//absl/time",
     ],
+)
+
+weft_unit_test(
+    name = "base_test",
+    deps = [":base"],
 )

@@ -1,4 +1,4 @@
-load("//backends:library.bzl", "weft_files", "weft_library")
+load("//backends:library.bzl", "weft_files", "weft_library", "weft_unit_test")
 
 # A callable, its arguments and its result, for threads, tasks and groups.
 weft_library(
@@ -17,4 +17,9 @@ weft_library(
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
     ],
+)
+
+weft_unit_test(
+    name = "binding_test",
+    deps = [":binding"],
 )

@@ -31,13 +31,19 @@ struct Parameters {
   size_t count = 0;  // With the object, for a member function.
   bool has_token = false;
   bool has_token_first = false;
+  bool has_reference = false;  // One that cannot bind to an rvalue.
 };
+
+template <typename P>
+constexpr bool kNeedsLvalue = std::is_lvalue_reference_v<P> &&
+                              !std::is_const_v<std::remove_reference_t<P>>;
 
 template <typename... P>
 consteval Parameters Declared(size_t objects) {
   constexpr bool kIsToken[] = {
       std::is_same_v<std::remove_cvref_t<P>, std::stop_token>..., false};
-  Parameters parameters = {true, objects + sizeof...(P), false, kIsToken[0]};
+  Parameters parameters = {true, objects + sizeof...(P), false, kIsToken[0],
+                           (kNeedsLvalue<P> || ...)};
   for (const bool is_token : kIsToken) parameters.has_token |= is_token;
   return parameters;
 }
@@ -73,6 +79,14 @@ template <typename M, typename C, typename First, typename... Rest>
 constexpr bool kLacksObject<M C::*, First, Rest...> =
     !std::is_invocable_v<int C::*, First>;
 
+// True if the call would work with lvalues. A move-only argument rules that
+// out, so then a reference among the parameters has to do as evidence.
+template <bool kOffersToken, typename F, typename... Args>
+constexpr bool kLacksReference =
+    Signature<kOffersToken, F, Args&...>::kIsValid ||
+    (internal::ParametersOf<F>().has_reference &&
+     !(std::is_copy_constructible_v<Args> && ...));
+
 // For a call that is not valid.
 template <bool kOffersToken, typename F, typename... Args>
 consteval Mistake Diagnose() {
@@ -93,7 +107,7 @@ consteval Mistake Diagnose() {
   } else if constexpr (kDeclared.are_known && !kLeavesOutToken &&
                        sizeof...(Args) != kDeclared.count) {
     return Mistake::kWrongCount;
-  } else if constexpr (Signature<kOffersToken, F, Args&...>::kIsValid) {
+  } else if constexpr (kLacksReference<kOffersToken, F, Args...>) {
     return Mistake::kNeedsReference;
   } else {
     return Mistake::kWrongType;

@@ -1,4 +1,4 @@
-load("//backends:library.bzl", "weft_files", "weft_library")
+load("//backends:library.bzl", "weft_files", "weft_library", "weft_unit_test")
 
 # Values that follow the work.
 weft_library(
@@ -10,4 +10,9 @@ weft_library(
         "//core/thread",
         "@abseil-cpp//absl/hash",
     ],
+)
+
+weft_unit_test(
+    name = "context_test",
+    deps = [":context"],
 )

@@ -1,4 +1,4 @@
-load("//backends:library.bzl", "weft_files", "weft_library")
+load("//backends:library.bzl", "weft_files", "weft_library", "weft_unit_test")
 
 # What runs queued work: the pool and the loop.
 weft_library(
@@ -16,4 +16,9 @@ weft_library(
         "@abseil-cpp//absl/base:prefetch",
         "@abseil-cpp//absl/functional:any_invocable",
     ],
+)
+
+weft_unit_test(
+    name = "executor_test",
+    deps = [":executor"],
 )

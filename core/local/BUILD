@@ -1,4 +1,4 @@
-load("//backends:library.bzl", "weft_files", "weft_library")
+load("//backends:library.bzl", "weft_files", "weft_library", "weft_unit_test")
 
 # Values that belong to one object and one thread.
 weft_library(
@@ -7,4 +7,9 @@ weft_library(
     hdrs = weft_files("h") + ["//core:thread_local.h"],
     visibility = ["//core:__pkg__"],
     deps = ["//core/thread"],
+)
+
+weft_unit_test(
+    name = "local_test",
+    deps = [":local"],
 )

@@ -1,5 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
-load("//backends:library.bzl", "weft_files", "weft_library")
+load("//backends:library.bzl", "weft_files", "weft_library", "weft_unit_test")
 
 # One thread: its identity, settings and lifecycle, and the list of all threads.
 # Every feature builds on it, and it names none of them.
@@ -53,4 +53,9 @@ cc_library(
     visibility = ["//platform_tests/support:__pkg__"],
     deps = [":thread"],
     alwayslink = True,
+)
+
+weft_unit_test(
+    name = "thread_test",
+    deps = [":thread"],
 )

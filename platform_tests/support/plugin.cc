@@ -2,8 +2,13 @@
 
 #include <cstdlib>
 
+#include "weft/context.h"
+#include "weft/main_scope.h"
+#include "weft/run_loop.h"
 #include "weft/thread.h"
+#include "weft/thread_group.h"
 #include "weft/thread_local.h"
+#include "weft/thread_pool.h"
 
 #ifdef _WIN32
 #define WEFT_EXPORT extern "C" __declspec(dllexport)
@@ -15,10 +20,11 @@ namespace {
 
 struct Farewell {
   ~Farewell() { call(); }
-  void (*call)() = nullptr;
+  void (*call)() = [] {};
 };
 
 weft::ThreadLocal<Farewell> local;
+constinit const weft::ContextLocal<int> key;
 
 // Made while the loader holds its lock, if the host asks for that.
 struct AtLoad {
@@ -43,6 +49,38 @@ WEFT_EXPORT bool CallOnNewThread(void (*first)(), void (*second)()) {
            second();
          })
       .ok();
+}
+
+// These use an object that the host made.
+WEFT_EXPORT int CallGet(weft::ThreadLocal<int>& theirs) {
+  local.Get();
+  return theirs.Get();
+}
+WEFT_EXPORT int CallGetInContext(const weft::ContextLocal<int>& theirs) {
+  const auto bound = key.Bind(-1);
+  return *theirs.Get();
+}
+WEFT_EXPORT int CallJoin(weft::Thread<int>& theirs) { return *theirs.Join(); }
+WEFT_EXPORT bool CallFindsOwnKeyIn(const weft::ExecutionContext& theirs) {
+  const auto bound = key.Bind(-1);
+  return theirs.Run([] { return key.Get() != nullptr; });
+}
+WEFT_EXPORT void CallDrop(weft::ThreadRef& theirs) { theirs = {}; }
+
+// Leaves a thread of each kind of static object inside `block`, with `last`
+// queued behind the loop's. Returns how many threads that is.
+WEFT_EXPORT int CallFromStatics(void (*block)(), void (*last)()) {
+  static weft::RunLoop loop;
+  static weft::MainScope scope;
+  static weft::ThreadGroup group;
+  static auto pool = weft::ThreadPool::Create({.threads = 2});
+  static auto thread = weft::Spawn({.foreground = true}, block);
+  static weft::RunLoop idle_loop;
+  const bool ok = loop.Start().ok() && idle_loop.Start().ok() &&
+                  loop.Post(block).ok() && loop.Post(last).ok() &&
+                  group.Spawn(block).ok() && (*pool)->Schedule(block).ok() &&
+                  thread.ok();
+  return ok ? 4 : -1;
 }
 
 WEFT_EXPORT int JoinThreadStartedAtLoad() {

@@ -21,6 +21,7 @@ CONFIGS = {
     "win32-raw": "Wine",
     "ucrt-crt": "Wine",
     "ucrt-raw": "Wine",
+    "systemd": "native",
     "musl": "native",
     "arm64": "qemu",
     "clang": "native",

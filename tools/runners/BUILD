@@ -1,4 +1,4 @@
-# Scripts for --run_under, which run another platform's programs on Linux.
+# Scripts for --run_under, which run a program as another platform would.
 
 load(":script.bzl", "script")
 
@@ -12,4 +12,9 @@ script(
 script(
     name = "qemu",
     src = "qemu.sh",
+)
+
+script(
+    name = "systemd",
+    src = "systemd.py",
 )
