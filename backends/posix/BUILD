@@ -35,8 +35,8 @@ weft_unit_test(
     deps = [":posix"],
 )
 
-# All of the seam but GetTraits, StartThread, AwaitExit, ReleaseThread and
-# TrimCaches, for backends that create pthreads in a way of their own.
+# All of the seam but GetTraits, StartThread, AwaitExit and ReleaseThread, for
+# backends that create pthreads in a way of their own.
 weft_library(
     name = "support",
     srcs = [

@@ -10,7 +10,10 @@ weft_library(
         "//backends:__subpackages__",
         "//core:__subpackages__",
     ],
-    deps = ["//backends:seam"],
+    deps = [
+        "//backends:seam",
+        "@abseil-cpp//absl/base:no_destructor",
+    ],
 )
 
 weft_unit_test(

@@ -4,18 +4,17 @@
 #include <memory>
 #include <mutex>
 
+#include "absl/base/no_destructor.h"
 #include "weft/seam/fork.h"
 
 namespace weft::internal {
 namespace {
 
-// Keeps a fork from catching a ForkSafe half made. It is never destroyed.
-union ListMutex {
-  constexpr ListMutex() : value() {}
-  ~ListMutex() {}
-  std::mutex value;
-};
-constinit ListMutex list_mutex;
+// Keeps a fork from catching a ForkSafe half made.
+std::mutex& ListMutex() {
+  static absl::NoDestructor<std::mutex> mutex;
+  return *mutex;
+}
 
 // Nothing is ever removed, so the list can be read without the lock.
 constinit std::atomic<ForkLock*> newest = nullptr;
@@ -29,6 +28,7 @@ constinit std::atomic<unsigned> ForkWitness::forks_ = 0;
 struct ForkHandlers {
   static bool Install() {
     static constinit std::atomic<bool> is_installed = false;
+    ListMutex();
     if (!is_installed.exchange(true)) backend::AtFork(Prepare, Unlock, Recover);
     return true;
   }
@@ -40,13 +40,13 @@ struct ForkHandlers {
 
   static void Prepare() {
     ForEach([](ForkLock& lock) { lock.Prepare(); });
-    list_mutex.value.lock();
+    ListMutex().lock();
     ForEach([](ForkLock& lock) { lock.mutex.lock(); });
   }
 
   static void Unlock() {
     ForEach([](ForkLock& lock) { lock.mutex.unlock(); });
-    list_mutex.value.unlock();
+    ListMutex().unlock();
   }
 
   static void Recover() {
@@ -69,7 +69,7 @@ namespace {
 ForkLock* ForkLock::MakeOnce(std::atomic<ForkLock*>& instance,
                              ForkLock* (*make)()) {
   ForkHandlers::Install();  // Another file's initializer may run before ours.
-  const std::lock_guard lock(list_mutex.value);
+  const std::lock_guard lock(ListMutex());
   if (instance == nullptr) {
     ForkLock* const made = make();
     made->next_ = newest;

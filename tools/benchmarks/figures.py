@@ -4,6 +4,7 @@
 Usage: tools/benchmarks/figures.py [SECTION...]
 """
 
+import os
 import pathlib
 import re
 import subprocess
@@ -17,17 +18,28 @@ PAGE = ROOT / "docs/performance.md"
 CHART = ROOT / "docs/speed.svg"
 
 
-def race(config: str, *flags: str) -> str:
-    command = ["tools/bazelw", "run", f"--config={config}", "//tools/benchmarks:race", "--", *flags]
+def without_right_to_lock() -> str:
+    """A command that runs its arguments as a process that may lock only a little memory."""
+    as_root = " setpriv --bounding-set=-ipc_lock,-sys_resource" if os.geteuid() == 0 else ""
+    return "prlimit --memlock=65536" + as_root
+
+
+def race(config: str, *flags: str, run_under: str = "") -> str:
+    command = ["tools/bazelw", "run", f"--config={config}", "//tools/benchmarks:race",
+               *([f"--run_under={run_under}"] if run_under else []), "--", *flags]
     return subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE,
                           encoding="utf-8").stdout
 
 
 SECTIONS: dict[str, Callable[[], str]] = {
-    "glibc": lambda: race("posix"),
+    "glibc": lambda: race("posix", run_under=without_right_to_lock()),
+    # Without a limit on locked memory, or else as root.
+    "locking": lambda: race("posix", "--benchmark_filter=^Start and join/",
+                            run_under="" if os.geteuid() == 0 else "prlimit --memlock=unlimited"),
     # The other pools cannot be had for musl, so these tables would have no peer.
     "musl": lambda: race("musl", "--benchmark_repetitions=5",
-                         "--benchmark_filter=-Pool|RunLoop|pool:|loop:|Context"),
+                         "--benchmark_filter=-Pool|RunLoop|pool:|loop:|Context",
+                         run_under=without_right_to_lock()),
     "win32-crt": lambda: race("win32-crt", "--benchmark_repetitions=25"),
     "win32-raw": lambda: race("win32-raw", "--benchmark_repetitions=25"),
     "cost": lambda: cost.table(ROOT),
