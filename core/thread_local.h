@@ -28,7 +28,8 @@ namespace weft {
 // not be weft's. Access never changes errno or GetLastError().
 //
 // A thread destroys its values newest first, and their destructors may use any
-// ThreadLocal. The thread that calls exit() destroys none.
+// ThreadLocal. The thread that calls exit() destroys none, and a value made in
+// the last round of pthread key destructors ends only with this object.
 //
 // Any thread may call any member. As with every object, the destructor must not
 // race with those calls; it may race with threads that are exiting.
@@ -38,8 +39,7 @@ class ThreadLocal {
   // Values are value-initialized.
   ThreadLocal() : ThreadLocal([] { return T(); }) {}
   // Values are what `make` returns. It is called on several threads at once.
-  explicit ThreadLocal(std::function<T()> make)
-      : values_(internal::LocalKey::AtExit::kDestroy, std::move(make)) {}
+  explicit ThreadLocal(std::function<T()> make) : values_(std::move(make)) {}
 
   // Destroys the remaining values, and returns once all are gone.
   ~ThreadLocal() = default;
@@ -59,7 +59,7 @@ class ThreadLocal {
   }
 
  private:
-  internal::LocalValues<T> values_;
+  internal::LocalValues<T, internal::LocalKey::AtExit::kDestroy> values_;
 };
 
 // Per-thread parts of a total. It is a ThreadLocal whose values outlive their
@@ -67,19 +67,19 @@ class ThreadLocal {
 //
 // A later thread takes over an ended thread's value as it is. So there are only
 // as many values as there have been threads using it at once. They are
-// destroyed with this object. The child of a fork does not see the values of
-// threads that were alive in the parent, the forking thread's aside.
+// destroyed with this object. The child of a fork sees only the forking
+// thread's value and those that no thread had, since the rest may be half
+// changed.
 template <typename T>
 class Combinable {
  public:
   // New values are value-initialized, or are what `make` returns.
   Combinable() : Combinable([] { return T(); }) {}
-  explicit Combinable(std::function<T()> make)
-      : values_(internal::LocalKey::AtExit::kKeepForAnotherThread,
-                std::move(make)) {}
+  explicit Combinable(std::function<T()> make) : values_(std::move(make)) {}
 
-  // The caller's value, which no other thread gets until the caller has ended.
-  // Throws std::bad_alloc if memory runs out.
+  // The caller's value, which no other thread gets until the caller has ended
+  // and its thread_locals are destroyed. Throws std::bad_alloc if memory runs
+  // out.
   T& Local() { return values_.Get(); }
 
   // Calls `f(T&)` once with each value, in no set order. If threads may be
@@ -104,7 +104,8 @@ class Combinable {
   }
 
  private:
-  internal::LocalValues<T> values_;
+  internal::LocalValues<T, internal::LocalKey::AtExit::kKeepForAnotherThread>
+      values_;
 };
 
 }  // namespace weft

@@ -104,14 +104,19 @@ TEST(Combinable, AThreadEndsWhileItsValueIsVisited) {
 
 TEST(Combinable, AValueStaysItsThreadsWhileThreadLocalsAreDestroyed) {
   Combinable<int> parts;
-  ThreadLocal<std::shared_ptr<void>> older;
-  Must(Spawn([&] {
-    std::shared_ptr<void>& action = older.Get();
-    action = WhenDestroyed([&, own = &parts.Local()] {
-      EXPECT_NE(Must(Must(Spawn([&] { return &parts.Local(); })).Join()), own);
+  absl::Notification is_ending;
+  absl::Notification has_compared;
+  int* theirs = nullptr;
+  auto thread = Must(Spawn([&] {
+    theirs = &parts.Local();
+    AtRuntimeTeardown([&] {
+      is_ending.Notify();
+      has_compared.WaitForNotification();
     });
   }));
-  EXPECT_EQ(CountValues(parts), 2);
+  is_ending.WaitForNotification();
+  EXPECT_NE(&parts.Local(), theirs);
+  has_compared.Notify();
 }
 
 TEST(Combinable, ItsValuesEndWithItEvenAsThreadsExit) {

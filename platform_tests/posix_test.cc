@@ -167,6 +167,22 @@ TEST(ExitDeathTest, AThreadIsStillItselfAfterItsThreadLocalsAreCleared) {
   });
 }
 
+TEST(ExitDeathTest,
+     AThreadThatCallsWeftInEveryRoundOfKeysIsNotListedAfterwards) {
+  if (IsSanitized())
+    GTEST_SKIP() << "a sanitizer forgets the thread in the last round";
+  EXPECT_IN_NEW_PROCESS([] {
+    CurrentThread();  // So that weft's key is the earlier one.
+    static pthread_key_t key;
+    pthread_key_create(&key, [](void* value) {
+      CurrentThread();
+      pthread_setspecific(key, value);
+    });
+    Must(Spawn([] { pthread_setspecific(key, &key); }));
+    EXPECT_EQ(ListThreads().size(), 1U);
+  });
+}
+
 void ExpectInForkedChild(const std::function<void()>& function) {
   const pid_t child = fork();
   ASSERT_GE(child, 0);
@@ -286,6 +302,23 @@ TEST_F(Fork, SurvivesADetachedThreadThatIsYetToBeReaped) {
     return ListThreads().size() == 1 && MeasureUsage().threads <= threads;
   }));
   ExpectInForkedChild(TrimStackCache);
+}
+
+TEST_F(Fork, AnotherThreadsMainScopeDoesNotCountInTheChild) {
+  const MainScope outer;
+  Must(Spawn([] {
+    ExpectInForkedChild([] {
+      std::atomic<bool> is_saved = false;
+      {
+        const MainScope scope;
+        EXPECT_OK(SpawnDetached({.foreground = true}, [&] {
+          absl::SleepFor(absl::Milliseconds(20));
+          is_saved = true;
+        }));
+      }
+      EXPECT_TRUE(is_saved);
+    });
+  }));
 }
 
 TEST_F(Fork, AWeftThreadLivesOnInItsChild) {

@@ -32,6 +32,8 @@ namespace {
 constexpr pthread_key_t kNoKey = std::numeric_limits<pthread_key_t>::max();
 constinit std::atomic<pthread_key_t> exit_key = kNoKey;
 
+constinit thread_local bool has_departed = false;
+
 NativeThread* ThreadIn(void* value) {
   const uintptr_t rounds = reinterpret_cast<uintptr_t>(value) & 1;
   return reinterpret_cast<NativeThread*>(static_cast<char*>(value) - rounds);
@@ -48,7 +50,7 @@ void OnKeyDestroyed(void* value) {
   NativeThread* const thread = ThreadIn(value);
   current_thread = thread;
   Finish(thread);
-  if (value == thread &&
+  if (value == thread && !has_departed &&
       pthread_setspecific(exit_key, static_cast<char*>(value) + 1) == 0) {
     return;
   }
@@ -95,6 +97,7 @@ absl::Status AdoptThread(NativeThread& thread) {
   if (const int error = pthread_setspecific(exit_key, &thread); error != 0) {
     return posix::ErrorToStatus(error, "pthread_setspecific");
   }
+  thread.is_exiting = has_departed;
   thread.handle = pthread_self();
   thread.os_id = posix::OsId(thread.handle);
   thread.stack_size = posix::CurrentStackSize();
@@ -107,7 +110,10 @@ NativeThread* RecoverCurrentThread() {
   return key != kNoKey ? ThreadIn(pthread_getspecific(key)) : nullptr;
 }
 
-void ForgetCurrentThread() { current_thread = nullptr; }
+void ForgetCurrentThread() {
+  current_thread = nullptr;
+  has_departed = true;
+}
 
 bool IsCurrentThread(const NativeThread& thread) {
   return pthread_equal(thread.handle, pthread_self()) != 0;

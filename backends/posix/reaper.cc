@@ -80,7 +80,7 @@ void TrimWhileWaiting(Stack& stack) {
   const size_t kept = BytesInUse(stack) + (stays_warm ? kWarmBytes : 0);
   if (stack.resident <= kept) return;
   stack.is_warm = stays_warm;
-  stack.is_trimmed = KeepOnlyTop(stack, kept);
+  if (!KeepOnlyTop(stack, kept)) stack.is_trimmed = false;
 }
 
 [[maybe_unused]] const bool registered = [] {

@@ -29,18 +29,17 @@ struct Stack : ThreadEnds {
   size_t size = 0;
   size_t size_class = 0;
 
-  // While no thread runs on the stack, only this many bytes at its top can have
-  // pages, and only this many can be touched.
-  size_t resident = 0;
-  size_t writable = 0;
+  // While no thread runs on it, counted from the top:
+  size_t resident = 0;  // At most this many bytes have pages.
+  size_t writable = 0;  // This many are not PROT_NONE.
   // True if it still has the pages that its last thread used.
   bool is_warm = false;
 
   // About the thread that it has now, or had last.
   std::optional<pthread_t> thread;  // Empty if a fork left that thread behind.
   size_t prefaulted = 0;            // Bytes brought in before they were needed.
-  size_t kept_until_join = 0;       // Its part of that budget.
-  bool is_trimmed = false;          // `resident` holds since the thread left.
+  size_t kept_until_join = 0;       // Bytes counted against kMaxUnjoinedBytes.
+  bool is_trimmed = false;          // It freed the pages below `resident`.
 
   std::chrono::steady_clock::time_point idle_since;
   internal::Link<Stack> link;  // In the cache, or with the reaper.

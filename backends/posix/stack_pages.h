@@ -13,13 +13,13 @@ namespace weft::backend::posix {
 // No more than this is kept of any one stack.
 constexpr size_t kMaxKeptBytes = 9 << 20;
 
-// Before a thread is started on `stack`. Has that thread do the work, in
-// parallel with its creator. If stacks are being protected, the thread makes
-// only the calls that it must, because they would hold up each mprotect.
+// Before a thread is started on `stack`. Sets callbacks with which that thread
+// prefaults and trims its own stack. If stacks are being protected, the thread
+// makes only the calls that it must, because they would hold up each mprotect.
 void PrepareForThread(Stack& stack, bool stacks_are_protected);
 
-// After that thread has gone, or failed to start. Makes `stack.resident` true,
-// or returns false if the pages are locked in memory.
+// After that thread has gone, or failed to start. Frees the pages below the top
+// `stack.resident` bytes, or returns false if they are locked in memory.
 bool SettleAfterThread(Stack& stack);
 
 }  // namespace weft::backend::posix

@@ -31,6 +31,9 @@ struct Traits {
 Traits GetTraits();
 
 // One OS thread. The core implements the calls; the backend fills the fields.
+//
+// A thread *finishes* when weft's teardown is done, *departs* with its last
+// call to weft, and *exits* with its last instruction.
 class NativeThread {
  public:
   // The thread's work. May be left by the OS's exit call, or by an exception,
@@ -47,6 +50,8 @@ class NativeThread {
   uint64_t os_id = 0;
   size_t stack_size = 0;  // Usable bytes.
   void* backend_data = nullptr;
+  // AdoptThread sets this if the caller has departed once already.
+  bool is_exiting = false;
 
  protected:
   ~NativeThread() = default;

@@ -13,6 +13,9 @@
 //   4. One ForkSafe's mutex. No other lock of weft's is taken under it, and no
 //      user code runs under it. Only fork takes more than one.
 //
+// A sleeping thread also has a lock of its own, under which nothing is taken.
+// The child must not wake a thread of the parent's.
+//
 // For the same reason weft uses neither absl::Mutex, which takes process-wide
 // locks inside Abseil, nor a function-local static that is made after loading,
 // whose guard is a lock too.
@@ -89,19 +92,20 @@ std::unique_lock<std::mutex> DelayFork();
 // Remembers the process in which it was made.
 class ForkWitness {
  public:
-  // True in the child of a fork that happened since.
-  bool is_inherited() const { return generation_ != CurrentGeneration(); }
+  // True in the child of a fork that happened since. Relaxed: the count changes
+  // only while the child has a single thread.
+  bool is_inherited() const {
+    return forks_then_ != count_->load(std::memory_order_relaxed);
+  }
 
  private:
   friend struct ForkHandlers;
 
-  // Relaxed: it changes only while the child has a single thread.
-  static unsigned CurrentGeneration() {
-    return forks_.load(std::memory_order_relaxed);
-  }
-
   static std::atomic<unsigned> forks_;
-  unsigned generation_ = CurrentGeneration();
+
+  // Another copy of weft in the process has another count.
+  const std::atomic<unsigned>* count_ = &forks_;
+  unsigned forks_then_ = forks_.load(std::memory_order_relaxed);
 };
 
 }  // namespace weft::internal

@@ -20,6 +20,7 @@ enum class Mistake {
   kNoObject,
   kTokenNotOffered,
   kTokenNotFirst,
+  kTokenByReference,
   kNeedsReference,
   kWrongCount,
   kWrongType,
@@ -31,6 +32,7 @@ struct Parameters {
   size_t count = 0;  // With the object, for a member function.
   bool has_token = false;
   bool has_token_first = false;
+  bool has_token_by_reference = false;
   bool has_reference = false;  // One that cannot bind to an rvalue.
 };
 
@@ -42,7 +44,11 @@ template <typename... P>
 consteval Parameters Declared(size_t objects) {
   constexpr bool kIsToken[] = {
       std::is_same_v<std::remove_cvref_t<P>, std::stop_token>..., false};
-  Parameters parameters = {true, objects + sizeof...(P), false, kIsToken[0],
+  Parameters parameters = {true,
+                           objects + sizeof...(P),
+                           false,
+                           kIsToken[0],
+                           (std::is_same_v<P, std::stop_token&> || ...),
                            (kNeedsLvalue<P> || ...)};
   for (const bool is_token : kIsToken) parameters.has_token |= is_token;
   return parameters;
@@ -72,6 +78,24 @@ consteval Parameters ParametersOf() {
   }
 }
 
+// Naming the operator is ambiguous in a class derived from both this and one
+// that has a call operator, whatever its parameters.
+struct WithCallOperator {
+  void operator()();
+};
+template <typename F>
+struct WithBoth : F, WithCallOperator {};
+
+template <typename F>
+consteval bool MayBeCallable() {
+  if constexpr (std::is_class_v<F> && !std::is_final_v<F>) {
+    return !requires { &WithBoth<F>::operator(); };
+  } else {
+    return std::is_class_v<F> || std::is_member_pointer_v<F> ||
+           std::is_function_v<std::remove_pointer_t<F>>;
+  }
+}
+
 // True for a pointer to a member whose first argument is not its object.
 template <typename F, typename... Args>
 constexpr bool kLacksObject = std::is_member_pointer_v<F>;
@@ -95,8 +119,7 @@ consteval Mistake Diagnose() {
       kDeclared.has_token && sizeof...(Args) + 1 == kDeclared.count;
   if constexpr (std::is_convertible_v<F, std::string_view>) {
     return Mistake::kNameFirst;
-  } else if constexpr (!std::is_class_v<F> && !std::is_member_pointer_v<F> &&
-                       !std::is_function_v<std::remove_pointer_t<F>>) {
+  } else if constexpr (!internal::MayBeCallable<F>()) {
     return Mistake::kNotCallable;
   } else if constexpr (kLacksObject<F, Args...>) {
     return Mistake::kNoObject;
@@ -104,6 +127,8 @@ consteval Mistake Diagnose() {
     return Mistake::kTokenNotOffered;
   } else if constexpr (kLeavesOutToken && !kDeclared.has_token_first) {
     return Mistake::kTokenNotFirst;
+  } else if constexpr (kLeavesOutToken && kDeclared.has_token_by_reference) {
+    return Mistake::kTokenByReference;
   } else if constexpr (kDeclared.are_known && !kLeavesOutToken &&
                        sizeof...(Args) != kDeclared.count) {
     return Mistake::kWrongCount;
@@ -139,8 +164,10 @@ consteval bool CheckBinding() {
   static_assert(kFound != Mistake::kNameFirst,
                 "weft: text cannot be called; a thread's name goes in its "
                 "options, as in Spawn({.name = name}, f)");
-  static_assert(kFound != Mistake::kNotCallable,
-                "weft: the callable must come before its arguments");
+  static_assert(
+      kFound != Mistake::kNotCallable,
+      "weft: this cannot be called; only a thread's Options, or a pool's "
+      "absl::Duration or absl::Time, may come before the callable");
   static_assert(kFound != Mistake::kNoObject,
                 "weft: a member function needs its object as the first "
                 "argument, as in Spawn(&S::Run, this)");
@@ -148,9 +175,13 @@ consteval bool CheckBinding() {
                 "weft: compat::thread has no std::stop_token; use jthread");
   static_assert(kFound != Mistake::kTokenNotFirst,
                 "weft: std::stop_token must be the callable's first parameter");
-  static_assert(kFound != Mistake::kWrongCount,
-                "weft: the number of arguments differs from the number of the "
-                "callable's parameters");
+  static_assert(
+      kFound != Mistake::kTokenByReference,
+      "weft: take the std::stop_token by value or by const reference");
+  static_assert(
+      kFound != Mistake::kWrongCount,
+      "weft: the number of arguments differs from the number of the callable's "
+      "parameters (options and timeouts go before the callable)");
   static_assert(kFound != Mistake::kNeedsReference,
                 "weft: the callable gets copies of its arguments, as rvalues; "
                 "pass references with std::ref");

@@ -37,6 +37,7 @@ TEST(Mistakes, TheCallableIsNotFirst) {
   EXPECT_EQ(MistakeIn("name", Add, 1, 2), kNameFirst);
   EXPECT_EQ(MistakeIn(std::string("name"), [] {}), kNameFirst);
   EXPECT_EQ(MistakeIn(1, 2, Add), kNotCallable);
+  EXPECT_EQ(MistakeIn(Server(), Add), kNotCallable);
   Server server;
   EXPECT_EQ(MistakeIn(&server, &Server::Run, 1), kNotCallable);
 }
@@ -50,6 +51,7 @@ TEST(Mistakes, TheTokenIsMisplacedOrNotOffered) {
   EXPECT_EQ(MistakeIn([](int, Token) {}, 1), kTokenNotFirst);
   EXPECT_EQ(MistakeIn([](int, const Token&, int) {}, 1, 2), kTokenNotFirst);
   EXPECT_EQ(MistakeIn(&Server::Late, Server(), 1), kTokenNotFirst);
+  EXPECT_EQ(MistakeIn([](Token&) {}), kTokenByReference);
   EXPECT_EQ((FindMistake<false, void (*)(Token)>()), kTokenNotOffered);
 }
 

@@ -25,8 +25,8 @@ struct Registered {
   Propagator capture;
 };
 
-// Apart, to keep the usual capture short.
-ABSL_ATTRIBUTE_NOINLINE void CaptureForeign(Snapshot& snapshot) {
+// Not inlined, so that Capture stays short where there is no propagator.
+ABSL_ATTRIBUTE_NOINLINE void CapturePropagators(Snapshot& snapshot) {
   const auto propagators = CopyOnWriteList<Registered>::Snapshot();
   if (propagators == nullptr) return;
   auto entrances = std::make_shared<std::vector<Entrance>>();
@@ -49,7 +49,7 @@ void ContextObserver::OnCreate(ThreadState& thread, const Options& options) {
 
 void ContextObserver::OnStart(ThreadData& data) {
   auto& context = static_cast<ThreadContext&>(data);
-  context.Push(std::move(context.inherited_));
+  context.Push(std::move(context.creators_context_));
 }
 
 void ContextObserver::OnExit(ThreadData& data) {
@@ -94,8 +94,10 @@ BindingRecord::~BindingRecord() {
 
 ThreadContext::ThreadContext() : ThreadContext(Snapshot()) {}
 
-ThreadContext::ThreadContext(Snapshot inherited)
-    : frames_(2), frame_(frames_.data()), inherited_(std::move(inherited)) {}
+ThreadContext::ThreadContext(Snapshot creators_context)
+    : frames_(2),
+      frame_(frames_.data()),
+      creators_context_(std::move(creators_context)) {}
 
 ThreadContext::~ThreadContext() = default;
 
@@ -116,7 +118,7 @@ Snapshot ThreadContext::Capture(SpentContexts* spent) {
       snapshot.values = context->values();
     }
   }
-  if (!CopyOnWriteList<Registered>::IsEmpty()) CaptureForeign(snapshot);
+  if (!CopyOnWriteList<Registered>::IsEmpty()) CapturePropagators(snapshot);
   return snapshot;
 }
 

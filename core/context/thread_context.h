@@ -109,7 +109,7 @@ extern constinit ContextObserver context_observer;
 class ThreadContext final : public ThreadData {
  public:
   ThreadContext();
-  explicit ThreadContext(Snapshot inherited);
+  explicit ThreadContext(Snapshot creators_context);
   ~ThreadContext() override;
 
   static ThreadContext* CurrentOrNull() {
@@ -166,7 +166,7 @@ class ThreadContext final : public ThreadData {
   // current one are empty.
   std::vector<Frame> frames_;
   Frame* frame_;
-  Snapshot inherited_;
+  Snapshot creators_context_;
   ThreadBound bound_;
 };
 

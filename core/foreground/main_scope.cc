@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <thread>
 #include <utility>
 
 #include "absl/time/clock.h"
@@ -29,17 +30,22 @@ struct State {
   void AfterFork() {
     const ThreadState* const self = ThreadState::Current();
     sweeps = 0;
+    // The scopes of other threads will never end here.
+    std::erase_if(scopes, [](const auto& scope) {
+      return scope.second != std::this_thread::get_id();
+    });
     inherited.merge(exiting);
     inherited.merge(running);
     if (self == nullptr || self->lifecycle().has_finished()) return;
     running.insert(inherited.extract(self->identity().id()));
   }
 
-  int scopes = 0;
+  std::map<const MainScope*, std::thread::id> scopes;  // With their makers.
   Threads running;
   // Done with weft, but their thread_local destructors may still use statics.
   Threads exiting;
-  int sweeps = 0;     // Under way. Each has taken some threads from `exiting`.
+  // How many Sweep calls are running. Each has moved threads out of `exiting`.
+  int sweeps = 0;
   Threads inherited;  // Left behind by a fork.
 };
 using Foreground = internal::ForkSafe<State>;
@@ -59,12 +65,17 @@ void Sweep(Lock& lock) {
   --foreground.sweeps;
 }
 
+void ReleaseExitedThreads() {
+  Lock lock(Foreground::Get().mutex);
+  Sweep(lock);
+}
+
 bool StartWaitingFor(ThreadState& thread) {
   Threads added;
   added.emplace(thread.identity().id(), thread.Share());
   Foreground& foreground = Foreground::Get();
   const Lock lock(foreground.mutex);
-  if (foreground.scopes > 0) foreground.running.merge(added);
+  if (!foreground.scopes.empty()) foreground.running.merge(added);
   return added.empty();
 }
 
@@ -85,7 +96,9 @@ class ForegroundObserver final : public internal::ThreadObserver {
 
  private:
   // The new thread can then reuse the stack of one that has exited.
-  void OnCreate(ThreadState&, const Options&) override { OnTrim(); }
+  void OnCreate(ThreadState&, const Options&) override {
+    ReleaseExitedThreads();
+  }
 
   bool OnForeground(ThreadState& thread, bool foreground) override {
     if (foreground) return StartWaitingFor(thread);
@@ -98,10 +111,7 @@ class ForegroundObserver final : public internal::ThreadObserver {
     StopWaitingFor(thread, /*awaits_exit=*/thread.os_thread().Watch());
   }
 
-  void OnTrim() override {
-    Lock lock(Foreground::Get().mutex);
-    Sweep(lock);
-  }
+  void OnTrim() override { ReleaseExitedThreads(); }
 };
 constinit ForegroundObserver observer;
 
@@ -118,7 +128,7 @@ MainScope::MainScope() {
   observer.Register();
   Foreground& foreground = Foreground::Get();
   const Lock lock(foreground.mutex);
-  ++foreground.scopes;
+  foreground.scopes[this] = std::this_thread::get_id();
 }
 
 MainScope::~MainScope() {
@@ -127,7 +137,7 @@ MainScope::~MainScope() {
   Foreground& foreground = Foreground::Get();
   Lock lock(foreground.mutex);
   // An inner scope leaves the waiting to the outermost.
-  while (foreground.scopes == 1) {
+  while (foreground.scopes.size() == 1 && foreground.scopes.contains(this)) {
     lock.unlock();
     LeaveForeground();  // Or we would wait for ourselves.
     lock.lock();
@@ -143,7 +153,7 @@ MainScope::~MainScope() {
     absl::SleepFor(absl::Microseconds(100));
     lock.lock();
   }
-  --foreground.scopes;
+  foreground.scopes.erase(this);
 }
 
 }  // namespace weft

@@ -12,7 +12,6 @@
 #include "weft/binding/result.h"
 #include "weft/group/group_member.h"
 #include "weft/options.h"
-#include "weft/seam/process_exit.h"
 #include "weft/thread/event.h"
 #include "weft/thread/owner.h"
 #include "weft/thread/spin.h"
@@ -29,7 +28,7 @@ void GroupMember::OnDone() {
 absl::Status GroupCore::Start(const Owner& owner, Options& options,
                               std::source_location where) {
   // Before the start, so that it can reuse the stack of a member that ended.
-  for (int i = 0; i < 2 && done_count_ > 0; ++i) ReapOne(absl::ZeroDuration());
+  ReapSome();
   auto& member = static_cast<GroupMember&>(owner.body());
   member.thread().PrepareStopToken();  // A stop can come before the start.
   member.group_ = shared_from_this();
@@ -38,8 +37,8 @@ absl::Status GroupCore::Start(const Owner& owner, Options& options,
   {
     const std::lock_guard lock(mutex_);
     is_stopping = is_stopping_;
-    member.is_unstopped_ = !is_stopping;
-    if (!is_stopping) unstopped_.PushBack(&member);
+    member.is_in_stop_list_ = !is_stopping;
+    if (!is_stopping) stop_list_.PushBack(&member);
     running_.PushBack(&member);
     ++size_;
   }
@@ -61,6 +60,7 @@ void GroupCore::Finish(GroupMember& member) {
       failure.Log(member.Label());
     }
   }
+  ReapSome();
   MarkDone(member);
 }
 
@@ -73,10 +73,11 @@ bool GroupCore::RecordIfFirst(const Failure& failure) {
 
 void GroupCore::MarkDone(GroupMember& member) {
   const std::lock_guard lock(mutex_);
-  ExemptFromStop(member);
-  if (!member.is_listed_) return;
+  RemoveFromStopList(member);
+  if (member.is_detached_) return;
   running_.Remove(&member);
   member.is_done_ = true;
+  member.is_being_joined_ = false;
   done_.PushBack(&member);
   ++done_count_;
   changed_.notify_all();
@@ -89,9 +90,9 @@ void GroupCore::RequestStop() {
   const std::shared_ptr<GroupCore> self = shared_from_this();
   std::unique_lock lock(mutex_);
   is_stopping_ = true;
-  while (is_stopping_ && !unstopped_.empty()) {
-    ThreadPtr member = unstopped_.front()->thread().Share();
-    ExemptFromStop(*unstopped_.front());
+  while (is_stopping_ && !stop_list_.empty()) {
+    ThreadPtr member = stop_list_.front()->thread().Share();
+    RemoveFromStopList(*stop_list_.front());
     lock.unlock();
     std::exchange(member, nullptr)->RequestStop();  // Runs its callbacks.
     lock.lock();
@@ -99,10 +100,6 @@ void GroupCore::RequestStop() {
 }
 
 bool GroupCore::Drain(absl::Duration timeout) {
-  if (backend::OtherThreadsWereKilled()) {
-    if (size_ > done_count_) RecordIfFirst(Failure::Aborted("a member"));
-    return true;
-  }
   const Countdown countdown(timeout);
   const auto can_go_on = [this] { return size_ == 0 || done_count_ > 0; };
   while (size_ > 0) {
@@ -122,6 +119,11 @@ Failure GroupCore::Reset() {
   return std::exchange(first_, {});
 }
 
+Failure GroupCore::TakeFailureAfterKill() {
+  if (first_.ok() && size_ > done_count_) return Failure::Aborted("a member");
+  return std::exchange(first_, {});
+}
+
 void GroupCore::ReportUncollected() {
   std::exchange(first_, {}).ReportUncollected("a ThreadGroup");
 }
@@ -135,14 +137,22 @@ void GroupCore::DetachCaller() {
   std::unique_lock lock(mutex_);
   GroupMember* const member = FindCaller();
   if (member == nullptr) return;
+  // Another member may be looking whether we have exited.
+  Await(changed_, lock, [&] { return !member->is_being_joined_; });
   (member->is_done_ ? done_ : running_).Remove(member);
   if (member->is_done_) --done_count_;
-  member->is_listed_ = false;
+  member->is_detached_ = true;
   --size_;
   changed_.notify_all();
   lock.unlock();
   member->thread().lifecycle().AwaitSetUp();
   std::exchange(member->owner_, {}).Detach();
+}
+
+// Each start and each end joins two members, so those that ended do not pile
+// up.
+void GroupCore::ReapSome() {
+  for (int i = 0; i < 2 && done_count_ > 0; ++i) ReapOne(absl::ZeroDuration());
 }
 
 // Returns false if the oldest member that is done has not exited in time.
@@ -152,6 +162,7 @@ bool GroupCore::ReapOne(absl::Duration timeout) {
   if (member == nullptr) return true;
   --done_count_;
   member->is_done_ = false;
+  member->is_being_joined_ = true;
   running_.PushBack(member);  // Where FindCaller still sees it.
   lock.unlock();
 
@@ -170,13 +181,13 @@ bool GroupCore::ReapOne(absl::Duration timeout) {
 void GroupCore::Forget(GroupMember& member) {
   const Owner owner = std::move(member.owner_);
   const std::lock_guard lock(mutex_);
-  ExemptFromStop(member);
+  RemoveFromStopList(member);
   running_.Remove(&member);
   if (--size_ == 0) changed_.notify_all();
 }
 
-void GroupCore::ExemptFromStop(GroupMember& member) {
-  if (std::exchange(member.is_unstopped_, false)) unstopped_.Remove(&member);
+void GroupCore::RemoveFromStopList(GroupMember& member) {
+  if (std::exchange(member.is_in_stop_list_, false)) stop_list_.Remove(&member);
 }
 
 GroupMember* GroupCore::FindCaller() {

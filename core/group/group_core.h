@@ -40,6 +40,8 @@ class GroupCore : public ForkWitness,
 
   // Takes the first failure, and lets the group be used again.
   Failure Reset();
+  // These two take no lock, so the caller must be the only user.
+  Failure TakeFailureAfterKill();
   void ReportUncollected();
 
   bool HasCaller();
@@ -52,9 +54,10 @@ class GroupCore : public ForkWitness,
   bool RecordIfFirst(const Failure& failure);
   void MarkDone(GroupMember& member);
   bool ReapOne(absl::Duration timeout);
+  void ReapSome();
   void Forget(GroupMember& member);
   // These two need the lock.
-  void ExemptFromStop(GroupMember& member);
+  void RemoveFromStopList(GroupMember& member);
   GroupMember* FindCaller();
 
   std::mutex mutex_;  // Guards all that follows.
@@ -63,7 +66,8 @@ class GroupCore : public ForkWitness,
   Failure first_;
   Members running_;
   Members done_;  // Their calls have ended, and they are yet to be joined.
-  List<GroupMember, &GroupMember::link_in_unstopped_> unstopped_;
+  // The running members that a stop has yet to reach.
+  List<GroupMember, &GroupMember::link_in_stop_list_> stop_list_;
   // These are also read without the lock.
   std::atomic<int> size_ = 0;
   std::atomic<int> done_count_ = 0;

@@ -24,10 +24,11 @@ class GroupMember : public Body {
   Owner owner_;
   // Guarded by the group's lock.
   bool is_done_ = false;
-  bool is_listed_ = true;
-  bool is_unstopped_ = false;
+  bool is_detached_ = false;
+  bool is_being_joined_ = false;
+  bool is_in_stop_list_ = false;
   Link<GroupMember> link_in_group_;
-  Link<GroupMember> link_in_unstopped_;
+  Link<GroupMember> link_in_stop_list_;
 };
 
 }  // namespace weft::internal

@@ -15,6 +15,11 @@
 namespace weft {
 namespace {
 
+// Then the group's lock may be held by a thread that no longer exists.
+bool ThreadsAreGone(const internal::GroupCore& group) {
+  return group.is_inherited() || backend::OtherThreadsWereKilled();
+}
+
 absl::Status InheritedError() {
   return absl::FailedPreconditionError(
       "weft: ThreadGroup: fork left its threads in the parent process");
@@ -25,8 +30,7 @@ absl::Status InheritedError() {
 ThreadGroup::ThreadGroup() : core_(std::make_shared<internal::GroupCore>()) {}
 
 ThreadGroup::~ThreadGroup() {
-  // In both cases its lock may be held by a thread that no longer exists.
-  if (core_->is_inherited() || backend::OtherThreadsWereKilled()) {
+  if (ThreadsAreGone(*core_)) {
     if (!core_->is_inherited()) core_->ReportUncollected();
     internal::Leak(std::move(core_));
     return;
@@ -44,15 +48,16 @@ absl::Status ThreadGroup::Add(internal::Owner member, Options& options,
 }
 
 void ThreadGroup::RequestStop() {
-  if (!core_->is_inherited()) core_->RequestStop();
+  if (!ThreadsAreGone(*core_)) core_->RequestStop();
 }
 
 bool ThreadGroup::WaitFor(absl::Duration timeout) {
-  return core_->is_inherited() || core_->HasCaller() || core_->Drain(timeout);
+  return ThreadsAreGone(*core_) || core_->HasCaller() || core_->Drain(timeout);
 }
 
 absl::Status ThreadGroup::Join() {
   if (core_->is_inherited()) return InheritedError();
+  if (ThreadsAreGone(*core_)) return core_->TakeFailureAfterKill().Deliver();
   if (core_->HasCaller()) {
     return absl::FailedPreconditionError(
         "weft: ThreadGroup::Join: a member cannot join its own group");

@@ -11,6 +11,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/functional/function_ref.h"
 #include "weft/local/index_pool.h"
+#include "weft/seam/cancellation.h"
 #include "weft/seam/last_error.h"
 #include "weft/seam/process_exit.h"
 #include "weft/shared/fork_safe.h"
@@ -21,7 +22,8 @@
 
 namespace weft::internal {
 
-constinit LocalObserver local_observer;
+constinit LocalObserver local_observer(ThreadObserver::Stage::kValues);
+constinit LocalObserver combinable_observer(ThreadObserver::Stage::kWholeLife);
 
 namespace {
 
@@ -29,33 +31,29 @@ namespace {
 // end. After this many rounds, what is left is destroyed with its key.
 constexpr int kMaxRounds = 16;
 
-LocalTable* CallersTable() {
-  return ObservedThread::Find<LocalTable>(local_observer);
-}
-
 struct State {
-  using Tables = List<LocalTable, &LocalTable::in_busy>;
+  using Tables = List<LocalTable, &LocalTable::in_destroying>;
 
   void AfterFork() {
-    LocalTable* const own = CallersTable();
-    busy_tables = {};
+    auto* const own = ObservedThread::Find<LocalTable>(local_observer);
+    destroying_tables = {};
     if (own == nullptr) return;
-    if (own->busy_key != nullptr) busy_tables.PushBack(own);
+    if (own->destroying_key != nullptr) destroying_tables.PushBack(own);
     for (LocalValue* value = own->values.front(); value != nullptr;
          value = value->in_table.next) {
       value->visitors = 0;
     }
   }
 
-  bool IsBusy(const LocalKey* key) const {
-    const LocalTable* table = busy_tables.front();
-    while (table != nullptr && table->busy_key != key) {
+  bool IsDestroyingValueOf(const LocalKey* key) const {
+    const LocalTable* table = destroying_tables.front();
+    while (table != nullptr && table->destroying_key != key) {
       table = Tables::Next(table);
     }
     return table != nullptr;
   }
 
-  Tables busy_tables;  // Those that have a busy_key.
+  Tables destroying_tables;  // Those that have a destroying_key.
   IndexPool indices;
 };
 using Locals = ForkSafe<State>;
@@ -66,10 +64,10 @@ bool IsInherited(const LocalValue& value) {
 }
 
 // Under the lock, once the exiting thread has destroyed its value at `index`.
-void EndBusy(LocalTable& table, size_t index) {
+void EndDestruction(LocalTable& table, size_t index) {
   table.slots.Set(index, nullptr);
-  table.busy_key = nullptr;
-  Locals::Get().busy_tables.Remove(&table);
+  table.destroying_key = nullptr;
+  Locals::Get().destroying_tables.Remove(&table);
   Locals::Get().changed.notify_all();
 }
 
@@ -94,7 +92,8 @@ LocalValue* LocalKey::Create(absl::FunctionRef<LocalValue*()> make) {
     errno = c;
     backend::SetLastOsError(os);
   };
-  auto* const table = ObservedThread::FindOrMake<LocalTable>(local_observer);
+  auto* const table =
+      ObservedThread::FindOrMake<LocalTable>(ObserverFor(at_exit_));
   if (table == nullptr) return nullptr;
   if (LocalValue* const spare = TakeSpare(*table)) return spare;
   std::unique_ptr<LocalValue> value(MakeOrNull(make));
@@ -126,13 +125,7 @@ void LocalKey::GiveToThread(LocalValue& value, LocalTable& table) {
   value.table = &table;
   value.round = table.round;
   table.slots.Set(index_, &value);
-  // A value that passes to another thread is given up last, since the
-  // destructors of the others may still refer to it.
-  if (keeps_values()) {
-    table.values.PushFront(&value);
-  } else {
-    table.values.PushBack(&value);
-  }
+  table.values.PushBack(&value);
 }
 
 void LocalKey::TakeFromThread(LocalValue& value) {
@@ -165,6 +158,7 @@ void LocalKey::ForEach(absl::FunctionRef<void(LocalValue&)> visit) {
 LocalKey::~LocalKey() {
   if (index_ == kNoIndex) return;
   CheckCopy();
+  const backend::NoCancellation no_cancellation;
   Locals& locals = Locals::Get();
   // A thread that was killed will not unlock, or finish with its value.
   const bool may_wait = !backend::OtherThreadsWereKilled();
@@ -174,8 +168,9 @@ LocalKey::~LocalKey() {
     lock.lock();
   }
   // One of our own values may be what is destroying us.
-  LocalTable* const own = CallersTable();
-  if (own != nullptr && own->busy_key == this) EndBusy(*own, index_);
+  auto* const own = ObservedThread::Find<LocalTable>(ObserverFor(at_exit_));
+  if (own != nullptr && own->destroying_key == this)
+    EndDestruction(*own, index_);
 
   while (LocalValue* const value = values_.PopFront()) {
     if (IsInherited(*value)) continue;
@@ -192,7 +187,8 @@ LocalKey::~LocalKey() {
     if (is_own) table->slots.Set(index_, nullptr);
   }
   if (!may_wait) return;
-  Await(locals.changed, lock, [&] { return !locals.IsBusy(this); });
+  Await(locals.changed, lock,
+        [&] { return !locals.IsDestroyingValueOf(this); });
   locals.indices.Return(index_);
 }
 
@@ -201,7 +197,8 @@ void LocalObserver::OnExit(ThreadData& data) {
   Locals& locals = Locals::Get();
   std::unique_lock lock(locals.mutex);
   // A destructor left by the OS's exit call.
-  if (table.busy_key != nullptr) EndBusy(table, table.busy_key->index_);
+  if (table.destroying_key != nullptr)
+    EndDestruction(table, table.destroying_key->index_);
 
   while (LocalValue* const value = table.values.back()) {
     LocalKey& key = *value->key;
@@ -218,12 +215,12 @@ void LocalObserver::OnExit(ThreadData& data) {
     table.values.Remove(value);
     key.values_.Remove(value);
     table.round = value->round + 1;
-    table.busy_key = &key;
-    locals.busy_tables.PushBack(&table);
+    table.destroying_key = &key;
+    locals.destroying_tables.PushBack(&table);
     lock.unlock();
     delete value;
     lock.lock();
-    if (table.busy_key != nullptr) EndBusy(table, key.index_);
+    if (table.destroying_key != nullptr) EndDestruction(table, key.index_);
   }
 }
 

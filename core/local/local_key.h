@@ -27,7 +27,9 @@ struct LocalValue {
   LocalTable* table = nullptr;  // Null if its thread has exited.
   int visitors = 0;             // Calls of ForEach that are at this value.
   bool is_ending = false;       // Its thread is waiting to destroy it.
-  uint8_t round = 0;  // How many exiting destructors led to its making.
+  // Zero, or n + 1 if the destructor of a value of round n made this one while
+  // its thread was exiting.
+  uint8_t round = 0;
   Link<LocalValue> in_key;
   Link<LocalValue> in_table;  // Or among its key's spare values.
 };
@@ -39,19 +41,22 @@ struct LocalTable final : ThreadData {
   const ThreadState* const thread;
   List<LocalValue, &LocalValue::in_table> values;  // It exits from the back.
   // Whose value the exiting thread is destroying at the moment.
-  LocalKey* busy_key = nullptr;
+  LocalKey* destroying_key = nullptr;
   uint8_t round = 0;
-  Link<LocalTable> in_busy;
+  Link<LocalTable> in_destroying;
 };
 
 class LocalObserver final : public ThreadObserver {
  public:
-  constexpr LocalObserver() : ThreadObserver(Stage::kValues) {}
+  using ThreadObserver::ThreadObserver;
 
  private:
   void OnExit(ThreadData& data) override;
 };
+// A thread has a table for each kind of key. It gives up the values that pass
+// to other threads last, since any destructor may still refer to them.
 extern constinit LocalObserver local_observer;
+extern constinit LocalObserver combinable_observer;
 
 class LocalKey {
  public:
@@ -63,11 +68,13 @@ class LocalKey {
   LocalKey& operator=(const LocalKey&) = delete;
   ~LocalKey();
 
-  // The caller's value, or null.
-  LocalValue* Find() const {
+  // The caller's value, or null. `at_exit` is the key's own, as a constant.
+  LocalValue* Find(AtExit at_exit) const {
     CheckCopy();
-    const auto* const table = ObservedThread::Find<LocalTable>(local_observer);
-    // Acquire: the index's last key cleared our slot before this one got it.
+    const auto* const table =
+        ObservedThread::Find<LocalTable>(ObserverFor(at_exit));
+    // Indices are reused. Acquire, to see that the previous key cleared our
+    // slot.
     const size_t index = index_.load(std::memory_order_acquire);
     return table != nullptr ? table->slots.Find(index) : nullptr;
   }
@@ -83,6 +90,9 @@ class LocalKey {
   using Values = List<LocalValue, &LocalValue::in_key>;
   static constexpr size_t kNoIndex = SIZE_MAX;
 
+  static LocalObserver& ObserverFor(AtExit at_exit) {
+    return at_exit == AtExit::kDestroy ? local_observer : combinable_observer;
+  }
   void CheckCopy() const {
     copy_.Check(&local_observer, "ThreadLocal or Combinable");
   }

@@ -13,11 +13,10 @@
 namespace weft::internal {
 
 // A LocalKey whose values are `T`s.
-template <typename T>
+template <typename T, LocalKey::AtExit kAtExit>
 class LocalValues {
  public:
-  LocalValues(LocalKey::AtExit at_exit, std::function<T()> make)
-      : make_(std::move(make)), key_(at_exit) {}
+  explicit LocalValues(std::function<T()> make) : make_(std::move(make)) {}
 
   T& Get() {
     T* const value = GetOrNull();
@@ -26,7 +25,7 @@ class LocalValues {
   }
 
   T* GetOrNull() {
-    LocalValue* value = key_.Find();
+    LocalValue* value = key_.Find(kAtExit);
     if (ABSL_PREDICT_FALSE(value == nullptr)) {
       value = key_.Create([this] { return new (std::nothrow) Value(make_); });
       if (value == nullptr) return nullptr;
@@ -48,7 +47,8 @@ class LocalValues {
   };
 
   const std::function<T()> make_;
-  LocalKey key_;  // Last, since a value's destructor may need `make_`.
+  // Last, since a value's destructor may need `make_`.
+  LocalKey key_{kAtExit};
 };
 
 }  // namespace weft::internal

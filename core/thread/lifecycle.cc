@@ -17,6 +17,7 @@
 #include "weft/seam/cancellation.h"
 #include "weft/seam/settings.h"
 #include "weft/seam/threads.h"
+#include "weft/shared/fork_safe.h"
 #include "weft/thread/body.h"
 #include "weft/thread/event.h"
 #include "weft/thread/observer.h"
@@ -51,6 +52,7 @@ struct Lifecycle::Handshake {
   StartFunction& on_start;
   absl::Status answer = {};
   Event answered = {};
+  ForkWitness witness = {};
 };
 
 Body& Lifecycle::body() const { return thread_.result().body(); }
@@ -125,7 +127,8 @@ absl::Status Lifecycle::CreateOsThread(Options& options) {
 }
 
 void Lifecycle::EndFailedStart(absl::Duration patience) {
-  // A refused thread leaves these to us, so they are gone when the start ends.
+  // If an option failed the thread runs nothing, so we destroy these before the
+  // start returns.
   if (is_refused_) {
     body().DestroyCall();
     on_exit_ = nullptr;
@@ -144,6 +147,11 @@ absl::Status Lifecycle::Adopt() {
   step_ = Step::kLeaving;
   phase_ = Phase::kRunning;
   status = thread_.settings().Open({});
+  // The OS may never call us for it again, and then nobody would close it.
+  if (thread_.is_exiting) {
+    thread_.settings().Close();
+    phase_ = Phase::kFinished;
+  }
   thread_.Register();
   return status;
 }
@@ -180,6 +188,7 @@ void Lifecycle::Run() {
 
 void Lifecycle::Answer(absl::Status status) {
   Handshake& handshake = *std::exchange(handshake_, nullptr);
+  if (handshake.witness.is_inherited()) return;  // The creator is not here.
   handshake.answer = std::move(status);
   handshake.answered.Set();
 }
@@ -209,7 +218,7 @@ void Lifecycle::Finish() {
   }
   if (step_ == Step::kLeaving) {
     on_exit_ = nullptr;
-    thread_.ExitObservers();
+    thread_.ExitObservers(ThreadObserver::Stage::kMemory);
   }
   if (has_finished()) return;
   const std::unique_lock lock = thread_.Lock();

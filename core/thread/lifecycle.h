@@ -49,14 +49,14 @@ class Lifecycle {
   // What other threads see.
   enum class Phase { kStarting, kRunning, kFinished };
 
-  // How far the thread itself has come.
+  // How far the thread itself has come, and what Finish does next from there.
   enum class Step {
-    kAwaitingOptions,
-    kBeforeBody,
-    kInBody,
-    kAfterBody,
-    kBeforeOnExit,
-    kLeaving,
+    kAwaitingOptions,  // Nothing: the creator cleans up.
+    kBeforeBody,       // Answers the creator, and destroys the callable.
+    kInBody,           // Destroys the callable.
+    kAfterBody,        // Lets go of the result.
+    kBeforeOnExit,     // Calls on_exit.
+    kLeaving,          // Has the observers clean up.
   };
 
   Body& body() const;

@@ -26,7 +26,9 @@ void ThreadObserver::Register() {
   if (slot_ != 0) return;
   const std::unique_lock lock = DelayFork();
   if (slot_ != 0) return;
-  ABSL_CHECK(count < observers.size()) << "weft: raise kMaxObservers";
+  ABSL_CHECK(count < observers.size())
+      << "weft: too many plug-ins have their own copies of features that their "
+         "host lacks; see \"Shared libraries\" in weft's guide";
   observers[count] = this;
   slot_ = ++count;
 }
@@ -41,8 +43,9 @@ ObservedThread* ObservedThread::PrepareCaller(ThreadObserver& observer) {
 }
 
 void ObservedThread::StartObservers() {
-  for (const Stage stage : {Stage::kMemory, Stage::kEnvironment, Stage::kValues,
-                            Stage::kCallbacks}) {
+  for (const Stage stage :
+       {Stage::kWholeLife, Stage::kMemory, Stage::kEnvironment, Stage::kValues,
+        Stage::kCallbacks}) {
     for (ThreadObserver* const observer : Observers()) {
       if (observer->stage_ == stage && data(*observer) != nullptr) {
         observer->OnStart(*data(*observer));
@@ -51,12 +54,12 @@ void ObservedThread::StartObservers() {
   }
 }
 
-void ObservedThread::ExitObservers() {
+void ObservedThread::ExitObservers(Stage first) {
   // We look again each time, as a destructor can give the thread new data.
   for (;;) {
     ThreadObserver* latest = nullptr;
     for (ThreadObserver* const observer : Observers()) {
-      if (data(*observer) == nullptr) continue;
+      if (data(*observer) == nullptr || observer->stage_ < first) continue;
       if (latest == nullptr || observer->stage_ > latest->stage_) {
         latest = observer;
       }

@@ -30,8 +30,9 @@ class ThreadData {
 class ThreadObserver {
  public:
   // A thread starts the stages in this order and exits them in reverse, so each
-  // can rely on those before it.
-  enum class Stage { kMemory, kEnvironment, kValues, kCallbacks };
+  // can rely on those before it. Only kWholeLife outlasts the runtime's
+  // thread_locals, and its exit must run no user code.
+  enum class Stage { kWholeLife, kMemory, kEnvironment, kValues, kCallbacks };
 
   constexpr explicit ThreadObserver(Stage stage) : stage_(stage) {}
 
@@ -82,7 +83,7 @@ std::span<ThreadObserver* const> Observers();
 // thread's lock.
 class ObservedThread : public backend::NativeThread {
  public:
-  static constexpr size_t kMaxObservers = 7;
+  static constexpr size_t kMaxObservers = 15;
 
   std::unique_ptr<ThreadData>& data(const ThreadObserver& observer) {
     // Relaxed: a thread that has data there has already seen the slot.
@@ -108,7 +109,8 @@ class ObservedThread : public backend::NativeThread {
   }
 
   void StartObservers();
-  void ExitObservers();
+  // Exits every stage from the last down to `first`.
+  void ExitObservers(ThreadObserver::Stage first);
   // For a thread that will never run.
   void DropObserverData() { data_ = {}; }
 

@@ -32,8 +32,8 @@ class OsThread {
   // owner, and not on the thread itself.
   bool WaitFor(absl::Duration timeout);
 
-  // Lets someone other than the owner call HasExited. Call it while the thread
-  // still holds itself; the hold that it adds ends when the exit is seen.
+  // Lets someone other than the owner call HasExited. Call it before the
+  // thread departs. It keeps the handle valid until the exit has been seen.
   // Returns false for an adopted thread, which only its creator can wait for.
   bool Watch();
   // Never blocks, and may give false while the owner is waiting.

@@ -16,7 +16,9 @@ namespace {
 using Threads = List<ThreadState, &ThreadState::link_in_registry>;
 
 struct Table {
-  // Or the child would inherit its only thread half set up.
+  // Waits until our creator has set us up, or the child's only thread would
+  // stay
+  // half set up.
   static void BeforeFork() {
     if (ThreadState* const self = ThreadState::Current()) {
       self->lifecycle().AwaitSetUp();

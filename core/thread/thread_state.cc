@@ -81,6 +81,7 @@ void ThreadState::Register() {
 
 void ThreadState::Depart() {
   const ThreadPtr own_reference(this);
+  ExitObservers(ThreadObserver::Stage::kWholeLife);
   backend::ForgetCurrentThread();
   os_thread_.Release();
 }

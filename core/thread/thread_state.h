@@ -96,7 +96,7 @@ class ThreadState : public ObservedThread {
   friend struct ThreadReleaser;
 
   ThreadState(Body* body, size_t alignment);
-  ~ThreadState() = default;
+  virtual ~ThreadState() = default;
 
   void Run() override { lifecycle_.Run(); }
   void Finish() override { lifecycle_.Finish(); }
