@@ -211,7 +211,10 @@ TEST(Ownership, DetachingJustAsThreadsFinishLeavesNothingBehind) {
   EXPECT_LE(LiveAllocations(), blocks + 100);
   if (IsSanitized() || IsEmulated()) return;
   EXPECT_LE(after.mappings, before.mappings + 200);
-  EXPECT_LE(after.resident_bytes, before.resident_bytes + (8 << 20));
+  // A thread closes its handle a moment before the OS frees its stack.
+  EXPECT_TRUE(Eventually([&] {
+    return MeasureUsage().resident_bytes <= before.resident_bytes + (8 << 20);
+  }));
 }
 
 TEST(Wait, KeepsItsDeadlineWhileARuntimeDestructorRuns) {

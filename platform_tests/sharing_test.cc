@@ -6,6 +6,11 @@
 #include "weft/thread.h"
 #include "weft/thread_local.h"
 
+// Both modules define every symbol, and that is the point.
+extern "C" const char* __asan_default_options() {
+  return "detect_odr_violation=0";
+}
+
 namespace weft::test {
 namespace {
 

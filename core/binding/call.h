@@ -80,14 +80,14 @@ class Bound final : public Base {
     auto& call = call_.operator*();
     this->Record([&]() -> decltype(auto) {
       if constexpr (kToken == TokenPlace::kFirst) {
-        return std::invoke(std::get<0>(std::move(call)), stop.get_token(),
-                           std::get<kIndex>(std::move(call))...);
+        return std::invoke(std::move(std::get<0>(call)), stop.get_token(),
+                           std::move(std::get<kIndex>(call))...);
       } else if constexpr (kToken == TokenPlace::kAfterObject) {
         return internal::InvokeMember(stop.get_token(), std::get<0>(call),
-                                      std::get<kIndex>(std::move(call))...);
+                                      std::move(std::get<kIndex>(call))...);
       } else {
-        return std::invoke(std::get<0>(std::move(call)),
-                           std::get<kIndex>(std::move(call))...);
+        return std::invoke(std::move(std::get<0>(call)),
+                           std::move(std::get<kIndex>(call))...);
       }
     });
   }

@@ -37,6 +37,8 @@ class Lifecycle {
 
   bool is_running() const { return phase_ == Phase::kRunning; }
   bool has_finished() const { return phase_ == Phase::kFinished; }
+  // For the thread itself, once it has finished.
+  bool is_refused() const { return is_refused_; }
   // A thread can outrun its creator. After this, its handle, OS id and stack
   // size are set.
   void AwaitSetUp();

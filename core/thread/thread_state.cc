@@ -81,7 +81,9 @@ void ThreadState::Register() {
 
 void ThreadState::Depart() {
   const ThreadPtr own_reference(this);
-  ExitObservers(ThreadObserver::Stage::kWholeLife);
+  // If an option failed, our creator is destroying the observers' data.
+  if (!lifecycle_.is_refused())
+    ExitObservers(ThreadObserver::Stage::kWholeLife);
   backend::ForgetCurrentThread();
   os_thread_.Release();
 }
