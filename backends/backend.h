@@ -15,6 +15,8 @@
 
 #include "weft/seam/caches.h"        // IWYU pragma: export
 #include "weft/seam/cancellation.h"  // IWYU pragma: export
+#include "weft/seam/coarse_clock.h"  // IWYU pragma: export
+#include "weft/seam/cpu_count.h"     // IWYU pragma: export
 #include "weft/seam/fork.h"          // IWYU pragma: export
 #include "weft/seam/last_error.h"    // IWYU pragma: export
 #include "weft/seam/process_exit.h"  // IWYU pragma: export

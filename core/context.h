@@ -56,7 +56,7 @@ class ContextLocal {
     CheckCopy();
     ContextBinding binding;
     binding.record_ = internal::ThreadContext::Current().Bind(
-        std::make_shared<Value>(internal::AssignKey(key_), std::move(value)));
+        std::make_unique<Value>(internal::AssignKey(key_), std::move(value)));
     return binding;
   }
 
@@ -95,7 +95,7 @@ class ExecutionContext {
   // registered, allocates nothing.
   static ExecutionContext Capture() {
     ExecutionContext context;
-    context.snapshot_ = internal::ThreadContext::Capture();
+    internal::ThreadContext::CaptureInto(context.snapshot_);
     return context;
   }
 

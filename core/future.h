@@ -14,26 +14,37 @@
 namespace weft {
 
 // Move-only, and for one thread at a time. It may outlive its pool. Destroying
-// it neither waits nor cancels. As with a Thread, a failed status that nobody
-// collects is logged, and a forwarded exception terminates the process.
+// it neither waits nor cancels. A failed status or an exception that nobody
+// collects is logged.
 template <typename R = void>
 class Future {
  public:
   Future() = default;
 
-  // True until Get is called.
+  // True until Get has collected the result.
   bool valid() const { return task_ != nullptr; }
 
-  // As Thread::Join: waits until the task has run, its callable and context are
-  // released and its worker is reset. On a worker of the same pool, it runs the
-  // task itself if that has not started, and never any other. An exception that
-  // terminates the process has then been unwound as far as this call.
+  // Waits until the task has run, its callable and context are released and its
+  // worker is reset. Returns its result as Thread::Join does, or rethrows what
+  // it threw.
+  //
+  // On a worker of the same pool, it runs the task itself if that has not
+  // started, and never any other. Once half of the worker's stack is used, a
+  // temporary thread stands in for the worker.
+  //
+  // These failures leave the Future valid:
+  //
+  //   kResourceExhausted   That temporary thread could not be started.
+  //   kFailedPrecondition  The caller is the task, or the child of a fork.
   JoinResult<R> Get() {
     if (!valid()) {
       return absl::FailedPreconditionError("weft: Get: the Future is empty");
     }
-    const auto task = std::move(task_);
-    if (absl::Status status = task->Collect(); !status.ok()) return status;
+    auto task = std::move(task_);
+    if (absl::Status status = task->Await(); !status.ok()) {
+      task_ = std::move(task);
+      return status;
+    }
     return task->Take();
   }
 
@@ -49,7 +60,7 @@ class Future {
 
   explicit Future(State* task) : task_(task) {}
 
-  std::unique_ptr<State, internal::TaskReleaser> task_;
+  std::unique_ptr<State, internal::TaskAbandoner> task_;
 };
 
 }  // namespace weft

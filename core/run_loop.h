@@ -14,27 +14,30 @@
 #ifdef WEFT_HAS_CXX20
 
 #include <concepts>
-#include <functional>
 #include <memory>
-#include <new>
 #include <source_location>
 #include <utility>
 
 #include "absl/functional/any_invocable.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "weft/binding/call.h"
-#include "weft/binding/exceptions.h"
-#include "weft/executor/block_cache.h"
+#include "weft/executor/task.h"
+#include "weft/executor/work_status.h"
 #include "weft/synchronization_context.h"  // IWYU pragma: export
 #include "weft/thread.h"                   // IWYU pragma: export
+#include "weft/thread/owner.h"
 
 namespace weft {
+namespace internal {
+class LoopCore;
+}  // namespace internal
 
 // Runs posted work on one thread, in order, each in its poster's context. The
 // thread is the first to call Run or RunUntilIdle, or the one that Start makes;
-// until there is one, Send waits. Once it has ended, a Send that still waits
-// gives kAborted, and what was posted runs in the destructor. Any thread may
-// call Post, Send and Stop.
+// until there is one, Send waits. Once its body has ended, a Send that still
+// waits gives kAborted, and what was posted runs in the destructor. Any thread
+// may call Post, Send and Stop.
 class RunLoop final : public SynchronizationContext {
  public:
   RunLoop();
@@ -49,27 +52,30 @@ class RunLoop final : public SynchronizationContext {
   // and kInvalidArgument for empty work.
   absl::Status Post(absl::AnyInvocable<void() &&> work) override;
 
-  // The same, but quicker for work that an AnyInvocable would put on the heap.
+  // The same, with one allocation at most. A failed status that `work` returns
+  // is logged with the place of this call, kCancelled aside.
   template <std::invocable F>
-    requires(sizeof(F) > 2 * sizeof(void*))
-  absl::Status Post(F work) {
-    struct Box : internal::InBlockCache {
-      F work;
-    };
-    if (internal::IsEmpty(work)) return Post(nullptr);
-    std::unique_ptr<Box> box(new (std::nothrow) Box{{}, std::move(work)});
-    if (box.get() == nullptr) internal::ThrowBadAlloc();
-    return Post(
-        [box = std::move(box)] { std::invoke(std::move(box.get()->work)); });
+  absl::Status Post(
+      F work, std::source_location where = std::source_location::current()) {
+    if constexpr (internal::CanFail<F>) {
+      if (internal::IsEmpty(work)) return Post(nullptr);
+      return this->Post(internal::LoggingFailure(std::move(work), where));
+    } else {
+      return Add(
+          internal::NewCall<internal::ScheduledTask, /*kOffersToken=*/false>(
+              std::move(work)));
+    }
   }
 
   // Runs work until Stop has been called and none is left. An exception from
   // posted work leaves by this call, and the rest stays queued. Gives
-  // kFailedPrecondition if the loop belongs to another thread.
+  // kFailedPrecondition if the loop belongs to another thread, and in the child
+  // if work calls fork.
   absl::Status Run();
   // As Run, but returns as soon as no work is left.
   absl::Status RunUntilIdle();
   // Calls Run on a thread of the loop's own, which has an empty context.
+  // RequestStop on that thread's ThreadRef is Stop.
   absl::Status Start(Options options = {}, std::source_location where =
                                                std::source_location::current());
 
@@ -77,15 +83,14 @@ class RunLoop final : public SynchronizationContext {
   void Stop();
 
  private:
-  class Core;
-
   bool RunsOnCaller() const override;
-  absl::Status PostForSend(absl::AnyInvocable<void() &&> work,
-                           internal::Event& is_over) override;
+  absl::Status PostAndWait(absl::FunctionRef<void()> work) override;
+  // Takes over `task`, which is null if there was no memory.
+  absl::Status Add(internal::Task* task);
   absl::Status Drive(bool waits);
 
-  std::shared_ptr<Core> core_;  // Shared, since work may destroy the loop.
-  Thread<> thread_;
+  std::shared_ptr<internal::LoopCore> core_;
+  internal::Owner thread_;
 };
 
 }  // namespace weft

@@ -6,14 +6,17 @@
 #include "weft/base/standard.h"
 #ifdef WEFT_HAS_CXX20
 
+#include <source_location>
+#include <utility>
+
 #include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/synchronization/notification.h"  // IWYU pragma: export
+#include "weft/binding/call.h"
+#include "weft/executor/work_status.h"
 
 namespace weft {
-namespace internal {
-class Event;
-}  // namespace internal
 
 // A place to run work, such as a UI thread. Derive from it to describe yours.
 // The current one belongs to the thread, and does not flow.
@@ -29,17 +32,31 @@ class SynchronizationContext {
   // Has `work` run there later, or says why it never will.
   virtual absl::Status Post(absl::AnyInvocable<void() &&> work) = 0;
 
-  // Runs `work` there and waits for it; from there, it runs at once. Rethrows
-  // what it throws. Gives Post's failure, or kAborted if it was thrown away.
-  absl::Status Send(absl::FunctionRef<void()> work);
+  // The same, for work that returns an absl::Status or absl::StatusOr. A
+  // failure is logged with the place of this call, kCancelled aside. A derived
+  // class offers it with `using SynchronizationContext::Post;`.
+  template <internal::CanFail F>
+  absl::Status Post(
+      F work, std::source_location where = std::source_location::current()) {
+    if (internal::IsEmpty(work)) return Post(nullptr);
+    return Post(internal::LoggingFailure(std::move(work), where));
+  }
+
+  // Runs `work` there and waits for it; from there, it runs at once. Gives the
+  // status that it returns, if any, and rethrows what it throws. Otherwise
+  // gives Post's failure, or kAborted if the work was thrown away.
+  template <typename F = absl::FunctionRef<void()>>
+  absl::Status Send(F&& work) {
+    return SendForStatus([&] { return internal::InvokeForStatus(work); });
+  }
 
  protected:
   virtual bool RunsOnCaller() const { return Current() == this; }
 
  private:
+  absl::Status SendForStatus(absl::FunctionRef<absl::Status()> work);
   // Posts `work`, and waits until nothing will touch it again.
-  virtual absl::Status PostForSend(absl::AnyInvocable<void() &&> work,
-                                   internal::Event& is_over);
+  virtual absl::Status PostAndWait(absl::FunctionRef<void()> work);
 };
 
 }  // namespace weft

@@ -216,6 +216,10 @@ class UnstartedThread {
   std::atomic<bool> is_spent_ = false;
 };
 
+// How many CPUs the caller can really use: those of its affinity, or fewer
+// under a cgroup's or a Windows job's quota, which is rounded up. At least 1.
+int AvailableCpus();
+
 // "posix", "win32-crt" or "win32-raw".
 absl::string_view BackendName();
 

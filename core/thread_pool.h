@@ -19,9 +19,10 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/time/clock.h"
+#include "absl/time/clock.h"  // IWYU pragma: export
 #include "absl/time/time.h"
 #include "weft/binding/call.h"
+#include "weft/executor/deadline.h"
 #include "weft/executor/task.h"
 #include "weft/future.h"  // IWYU pragma: export
 #include "weft/thread.h"  // IWYU pragma: export
@@ -38,24 +39,26 @@ concept NotDeadline = !std::is_same_v<std::remove_cvref_t<F>, absl::Time> &&
 }  // namespace internal
 
 struct ThreadPoolOptions {
-  // From 1 to 65,536. By default, one for each CPU that the caller may run on.
-  int threads = static_cast<int>(CurrentThread().affinity().size());
+  // From 1 to 65,536.
+  int threads = AvailableCpus();
   // For each worker. They are named "<name>-0", "<name>-1" and so on, "pool-0"
-  // by default, and never inherit a context. on_exception applies to tasks.
+  // by default, and never inherit a context. on_exception is not used.
   Options thread_options = {};
   // How many tasks may be waiting to start. Zero means no limit.
   size_t max_queued = 0;
 };
 
-// Each task runs in its submitter's context, on a worker in its original state:
-// what an earlier task changed through weft (name, priority, affinity,
-// foreground, synchronization context, installed culture) has been undone. A
-// change that weft could not undo gives kPermissionDenied: on Linux, an
-// unprivileged task cannot lower its worker's priority.
+// Each task runs in its submitter's context, on a worker in its original state.
+// What an earlier task changed has been undone: the floating-point mode and,
+// if set through weft, the name, priority, affinity, foreground,
+// synchronization context and installed culture. A change that weft could not
+// undo gives kPermissionDenied: on Linux, an unprivileged task cannot lower its
+// worker's priority. RequestStop on a worker's ThreadRef does nothing.
 //
 // Accepted work always runs. Tasks from outside start in the order that they
-// were accepted; those submitted by tasks in no set order. An idle pool uses no
-// CPU. Any thread may call any member.
+// were accepted; those submitted by tasks in no set order. While any worker is
+// finishing tasks, none waits much longer than the work that was ahead of it.
+// An idle pool uses no CPU. Any thread may call any member.
 class ThreadPool {
  public:
   // Fails as Spawn does, leaving nothing running.
@@ -68,51 +71,41 @@ class ThreadPool {
   // end by themselves when the work is done.
   ~ThreadPool();
 
-  // Queues `f(args...)`, bound as by Spawn; the std::stop_token is the pool's.
-  // Schedule is for an `f` that returns void and that nobody waits for.
+  // Queues `f(args...)`, bound as by Spawn; RequestStop stops its
+  // std::stop_token. Schedule is for an `f` that returns void and that nobody
+  // waits for, and an exception from it terminates the process. Submit gives
+  // absl::StatusOr<Future<R>>, for an `f` that returns `R`.
   //
-  // If the queue is full they wait for room, until a leading absl::Time or
-  // absl::Duration if one is given, and then give kResourceExhausted. The
-  // pool's own workers never wait, and may exceed the limit. After RequestStop
-  // they give kFailedPrecondition.
-  template <typename F, typename... Args>
-  absl::Status Schedule(absl::Time deadline, F&& f, Args&&... args) {
-    static_assert(std::is_void_v<internal::ResultOf<F, Args...>>,
-                  "weft: nobody collects a scheduled task's result, so it must "
-                  "return void; use Submit");
-    return Add(internal::NewCall<internal::ScheduledTask>(
-                   std::forward<F>(f), std::forward<Args>(args)...),
-               deadline);
-  }
-
-  // Returns absl::StatusOr<Future<R>>, for an `f` that returns `R`.
-  template <typename F, typename... Args>
-  auto Submit(absl::Time deadline, F&& f, Args&&... args) {
-    using R = internal::ResultOf<F, Args...>;
-    using Result = absl::StatusOr<Future<R>>;
-    auto* const task = internal::NewCall<typename Future<R>::State>(
-        std::forward<F>(f), std::forward<Args>(args)...);
-    absl::Status status = Add(task, deadline);
-    return status.ok() ? Result(Future<R>(task)) : Result(std::move(status));
-  }
-
+  // If the queue is full they wait for room, until a leading absl::Time or for
+  // a leading absl::Duration if one is given, and then give kResourceExhausted.
+  // The pool's own workers never wait, and may exceed the limit. After
+  // RequestStop they give kFailedPrecondition.
   template <internal::NotDeadline F, typename... Args>
   absl::Status Schedule(F&& f, Args&&... args) {
-    return this->Schedule(absl::InfiniteFuture(), std::forward<F>(f),
-                          std::forward<Args>(args)...);
+    return this->ScheduleBy(kNoDeadline, std::forward<F>(f),
+                            std::forward<Args>(args)...);
   }
-  template <internal::NotDeadline F, typename... Args>
-  auto Submit(F&& f, Args&&... args) {
-    return this->Submit(absl::InfiniteFuture(), std::forward<F>(f),
-                        std::forward<Args>(args)...);
+  template <typename... Call>
+  absl::Status Schedule(absl::Time deadline, Call&&... call) {
+    return this->ScheduleBy({.time = deadline}, std::forward<Call>(call)...);
   }
   template <typename... Call>
   absl::Status Schedule(absl::Duration timeout, Call&&... call) {
-    return this->Schedule(absl::Now() + timeout, std::forward<Call>(call)...);
+    return this->ScheduleBy({.timeout = timeout}, std::forward<Call>(call)...);
+  }
+
+  template <internal::NotDeadline F, typename... Args>
+  auto Submit(F&& f, Args&&... args) {
+    return this->SubmitBy(kNoDeadline, std::forward<F>(f),
+                          std::forward<Args>(args)...);
+  }
+  template <typename... Call>
+  auto Submit(absl::Time deadline, Call&&... call) {
+    return this->SubmitBy({.time = deadline}, std::forward<Call>(call)...);
   }
   template <typename... Call>
   auto Submit(absl::Duration timeout, Call&&... call) {
-    return this->Submit(absl::Now() + timeout, std::forward<Call>(call)...);
+    return this->SubmitBy({.timeout = timeout}, std::forward<Call>(call)...);
   }
 
   // Waits until no task is queued or running. The pool can be used again. A
@@ -131,10 +124,33 @@ class ThreadPool {
   std::optional<int> CurrentWorker() const;
 
  private:
+  static constexpr internal::Deadline kNoDeadline = {};
+
   explicit ThreadPool(std::shared_ptr<internal::Workers> workers);
 
+  template <typename F, typename... Args>
+  absl::Status ScheduleBy(const internal::Deadline& deadline, F&& f,
+                          Args&&... args) {
+    static_assert(std::is_void_v<internal::ResultOf<F, Args...>>,
+                  "weft: nobody collects a scheduled task's result, so it must "
+                  "return void; use Submit");
+    return Add(internal::NewCall<internal::ScheduledTask>(
+                   std::forward<F>(f), std::forward<Args>(args)...),
+               deadline);
+  }
+
+  template <typename F, typename... Args>
+  auto SubmitBy(const internal::Deadline& deadline, F&& f, Args&&... args) {
+    using R = internal::ResultOf<F, Args...>;
+    using Result = absl::StatusOr<Future<R>>;
+    auto* const task = internal::NewCall<typename Future<R>::State>(
+        std::forward<F>(f), std::forward<Args>(args)...);
+    absl::Status status = Add(task, deadline);
+    return status.ok() ? Result(Future<R>(task)) : Result(std::move(status));
+  }
+
   // Takes over `task`, which is null if there was no memory.
-  absl::Status Add(internal::Task* task, absl::Time deadline);
+  absl::Status Add(internal::Task* task, const internal::Deadline& deadline);
 
   std::shared_ptr<internal::Workers> workers_;  // Shared with the workers.
 };

@@ -157,6 +157,30 @@ TEST(Policy, ATaskCannotTakeItsWorkerOutOfItsPolicy) {
   EXPECT_EQ(Must(Must(pool->Submit(OsPolicy)).Get()), SCHED_IDLE);
 }
 
+// On one CPU, a real-time owner that polled for an ordinary producer to leave
+// Schedule would keep that producer from ever doing so.
+TEST(PolicyDeathTest, ARealTimeThreadCanDestroyAPoolUnderItsProducer) {
+  EXPECT_IN_NEW_PROCESS([] {
+    OsPin(OsAffinity().back());
+    // The kernel ends the process if such a thread runs this long without a
+    // sleep.
+    const rlimit limit = {200'000, 200'000};
+    ASSERT_EQ(setrlimit(RLIMIT_RTTIME, &limit), 0);
+    const auto go_real_time = [] { EnterPolicy(SCHED_FIFO); };
+    for (int round = 0; round < 20; ++round) {
+      auto pool = Must(ThreadPool::Create(
+          {.threads = 1, .thread_options = {.on_start = go_real_time}}));
+      ThreadPool& producers_view = *pool;
+      absl::Notification has_run;
+      const auto owner = Must(Spawn({.on_start = go_real_time}, [&] {
+        has_run.WaitForNotification();
+        pool = nullptr;
+      }));
+      EXPECT_OK(producers_view.Schedule([&] { has_run.Notify(); }));
+    }
+  });
+}
+
 TEST(ProcessDeathTest, AProcessThatWasPinnedAtLoadCanUseItsOtherCpus) {
   // The new process inherits the pin, and learns the other CPU by its name.
   if (std::getenv("WEFT_OTHER_CPU") == nullptr) {

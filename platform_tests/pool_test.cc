@@ -51,8 +51,6 @@ TEST(Pool, NeedsAWorker) {
   EXPECT_ERROR(ThreadPool::Create({.threads = 0}), kInvalidArgument, "threads");
   EXPECT_ERROR(ThreadPool::Create({.threads = -1}), kInvalidArgument,
                "threads");
-  EXPECT_EQ(Must(ThreadPool::Create())->size(),
-            static_cast<int>(CurrentThread().affinity().size()));
 }
 
 TEST(Pool, BindsAsSpawnDoes) {
@@ -395,28 +393,25 @@ void Throw() {
   throw std::range_error("");
 }
 
-std::unique_ptr<ThreadPool> ForwardingPool() {
-  ExitWith42OnTerminate();
-  return Must(ThreadPool::Create(
-      {.threads = 1,
-       .thread_options = {.on_exception = OnException::kRethrowInJoin}}));
+TEST(Pool, GetRethrowsWhatItsTaskThrewAndTheUncollectedIsLogged) {
+  const auto fail = [] { throw std::range_error("too far"); };
+  const auto pool = Pool(1);
+  const auto expect_rethrow = [&] {
+    EXPECT_THROW(Must(pool->Submit(fail)).Get().IgnoreError(),
+                 std::range_error);
+  };
+  expect_rethrow();
+  EXPECT_OK(Must(pool->Submit(expect_rethrow)).Get());  // Inline.
+
+  const CapturedLog log;
+  EXPECT_OK(pool->Submit(fail));
+  pool->Wait();
+  EXPECT_TRUE(log.Has("too far"));
 }
 
-TEST(PoolDeathTest, ExceptionsFollowAThreadsRules) {
-  const testing::ExitedWithCode terminated(42);
-  EXPECT_THROW(Must(ForwardingPool()->Submit(Throw)).Get().IgnoreError(),
-               std::range_error);
-  EXPECT_EXIT(Must(Pool(1)->Submit(Throw)).Get().IgnoreError(), terminated, "");
-  EXPECT_EXIT(ForwardingPool()->Submit(Throw).IgnoreError(), terminated, "");
-  EXPECT_EXIT(ForwardingPool()->Schedule(Throw).IgnoreError(), terminated, "");
-  const auto catch_inline = [](ThreadPool* pool) {
-    EXPECT_ANY_THROW(Must(pool->Submit(Throw)).Get().IgnoreError());
-  };
-  const auto run_inline = [&](auto pool) {
-    Must(pool->Submit(catch_inline, pool.get())).Get().IgnoreError();
-  };
-  EXPECT_EXIT(run_inline(Pool(1)), terminated, "");
-  run_inline(ForwardingPool());
+TEST(PoolDeathTest, AnExceptionFromAScheduledTaskTerminates) {
+  EXPECT_EXIT(Pool(1)->Schedule(Throw).IgnoreError(),
+              testing::ExitedWithCode(42), "");
 }
 
 #endif

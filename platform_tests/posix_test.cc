@@ -332,5 +332,55 @@ TEST_F(Fork, AWeftThreadLivesOnInItsChild) {
   }));
 }
 
+// Work forks, and the child returns from it. Each later piece of work that runs
+// writes a byte to a pipe that both processes share.
+class ForkInWork : public Fork {
+ protected:
+  ForkInWork() { ABSL_CHECK_EQ(pipe(pipe_), 0); }
+  ~ForkInWork() override { close(pipe_[0]); }
+
+  void Split() {
+    child_ = fork();
+    if (child_ == 0) alarm(60);
+  }
+  void Mark() const { EXPECT_EQ(write(pipe_[1], "x", 1), 1); }
+
+  void ExpectOneMarkAndACleanChild() const {
+    int status = -1;
+    ASSERT_EQ(waitpid(child_, &status, 0), child_);
+    EXPECT_EQ(status, 0);
+    close(pipe_[1]);
+    char marks[4];
+    EXPECT_EQ(read(pipe_[0], marks, sizeof(marks)), 1);
+  }
+
+  int pipe_[2];
+  pid_t child_ = -1;
+};
+
+TEST_F(ForkInWork, ALoopsRunEndsInTheChild) {
+  RunLoop loop;
+  EXPECT_OK(loop.Post([&] { Split(); }));
+  EXPECT_OK(loop.Post([&] { Mark(), loop.Stop(); }));
+  const absl::Status status = loop.Run();
+  if (child_ == 0) _exit(absl::IsFailedPrecondition(status) ? 0 : 1);
+  ExpectOneMarkAndACleanChild();
+}
+
+TEST_F(ForkInWork, APoolsWorkerEndsInTheChild) {
+  const auto on_exit = [&] {
+    if (child_ == 0) _exit(0);
+  };
+  const auto pool = Must(ThreadPool::Create(
+      {.threads = 1, .thread_options = {.on_exit = on_exit}}));
+  auto outer = Must(pool->Submit([&] {
+    EXPECT_OK(pool->Schedule([&] { Mark(); }));
+    EXPECT_OK(Must(pool->Submit([&] { Split(); })).Get());
+  }));
+  EXPECT_OK(outer.Get());
+  pool->Wait();
+  ExpectOneMarkAndACleanChild();
+}
+
 }  // namespace
 }  // namespace weft::test

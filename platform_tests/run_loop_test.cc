@@ -10,6 +10,7 @@
 #include "weft/context.h"
 #include "weft/synchronization_context.h"
 #include "weft/test/testing.h"
+#include "weft/thread_local.h"
 
 namespace weft::test {
 namespace {
@@ -74,6 +75,61 @@ TEST(RunLoop, SendWaitsAndDoesNotDeadlockOnTheLoop) {
   EXPECT_OK(
       loop.Send([&] { EXPECT_OK(loop.Send([&] { name = OsThreadName(); })); }));
   EXPECT_EQ(name, "loop");
+}
+
+TEST(RunLoop, SendGivesItsWorksStatusAndPostLogsIt) {
+  const CapturedLog log;
+  RunLoop loop;
+  ASSERT_OK(loop.Start());
+  const auto fail = [] { return absl::DataLossError("sent"); };
+  EXPECT_EQ(loop.Send(fail), fail());
+  EXPECT_EQ(loop.Send([&] { return loop.Send(fail); }), fail());
+  EXPECT_EQ(loop.Send([&] { return absl::StatusOr<int>(fail()); }), fail());
+  EXPECT_OK(loop.Send([] { return 5; }));
+
+  EXPECT_OK(loop.Post([] { return absl::DataLossError("direct"); }));
+  SynchronizationContext& base = loop;
+  EXPECT_OK(base.Post([] { return absl::DataLossError("through the base"); }));
+  EXPECT_OK(loop.Post([] { return absl::CancelledError("stopped"); }));
+  EXPECT_OK(loop.Send([] {}));
+  EXPECT_TRUE(log.Has("direct") && log.Has("through the base") &&
+              log.Has("run_loop_test.cc"));
+  EXPECT_FALSE(log.Has("stopped") || log.Has("sent"));
+}
+
+TEST(RunLoop, AStopOfItsOwnThreadStopsIt) {
+  RunLoop loop;
+  ASSERT_OK(loop.Start());
+  ThreadRef thread;
+  EXPECT_OK(loop.Send([&] { thread = CurrentThread(); }));
+  EXPECT_TRUE(thread.RequestStop());
+  EXPECT_ERROR(loop.Post([] {}), kFailedPrecondition, "stopped");
+  EXPECT_TRUE(Eventually(
+      [&] { return thread.state() == ThreadRef::State::kFinished; }));
+}
+
+TEST(RunLoop, ABlockedSenderUsesNoCpu) {
+  RunLoop loop;
+  auto sender = Must(Spawn([&] { return loop.Send([] {}); }));
+  EXPECT_TRUE(Eventually([&] {
+    const absl::Duration before = sender.ref().cpu_time();
+    absl::SleepFor(absl::Milliseconds(200));
+    return sender.ref().cpu_time() == before;
+  }));
+  loop.Stop();
+  EXPECT_OK(loop.RunUntilIdle());
+}
+
+TEST(RunLoop, ItsThreadsTeardownMayJoinASender) {
+  RunLoop loop;
+  ThreadLocal<Thread<>> local;
+  const auto send = [&] { EXPECT_FALSE(loop.Send([] {}).ok()); };
+  auto thread = Must(Spawn([&, captured = Thread<>()]() mutable {
+    EXPECT_OK(loop.RunUntilIdle());
+    captured = Must(Spawn(send));
+    local.Get() = Must(Spawn(send));
+  }));
+  EXPECT_TRUE(thread.WaitFor(absl::Seconds(30)));
 }
 
 TEST(RunLoop, WorkIsRunOrRefusedAndNeverLost) {

@@ -67,6 +67,7 @@ def weft_conformance_suite(name, backend_name):
     areas = {
         "backend": dict(local_defines = select(expectation)),
         "binding": dict(deps = [_ALLOCATIONS]),
+        "clock": dict(target_compatible_with = [_LINUX]),
         "combinable": {},
         "compat": {},
         "context": dict(deps = [_ALLOCATIONS]),
@@ -84,6 +85,7 @@ def weft_conformance_suite(name, backend_name):
         "posix": dict(target_compatible_with = _except_on(_WINDOWS)),
         "run_loop": {},
         "sandbox": dict(target_compatible_with = [_LINUX]),
+        "scheduler": dict(deps = [_ALLOCATIONS]),
         "sharing": dict(data = [":open_plugin"], linkopts = ["-rdynamic"]),
         "thread_local": dict(deps = [_ALLOCATIONS]),
         "thread_ref": {},

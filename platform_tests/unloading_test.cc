@@ -4,9 +4,11 @@
 #include <string>
 
 #include "weft/context.h"
+#include "weft/run_loop.h"
 #include "weft/test/testing.h"
 #include "weft/thread.h"
 #include "weft/thread_local.h"
+#include "weft/thread_pool.h"
 
 namespace weft::test {
 namespace {
@@ -86,9 +88,12 @@ TEST(TwoCopiesDeathTest, AnObjectThatCrossesOverIsAClearError) {
   auto thread = Must(Spawn([] { return 1; }));
   EXPECT_DEATH(Plugin().Find<int(Thread<int>&)>("CallJoin")(thread),
                "two copies of weft, and a thread");
+  const auto pool = Must(ThreadPool::Create({.threads = 1}));
+  EXPECT_DEATH(Plugin().Find<bool(ThreadPool&)>("CallSchedule")(*pool),
+               "two copies of weft, and a ThreadPool");
 }
 
-TEST(TwoCopiesDeathTest, AContextOrAThreadRefMayCrossOver) {
+TEST(TwoCopiesDeathTest, AContextAThreadRefOrAPostMayCrossOver) {
   EXPECT_IN_NEW_PROCESS([] {
     static constinit const ContextLocal<int> key;
     const auto bound = key.Bind(1);
@@ -97,6 +102,11 @@ TEST(TwoCopiesDeathTest, AContextOrAThreadRefMayCrossOver) {
     ThreadRef ref = Must(Spawn([] {})).ref();
     Plugin().Find<void(ThreadRef&)>("CallDrop")(ref);
     Must(Spawn([] { EXPECT_EQ(ListThreads().size(), 2U); }));
+    RunLoop loop;
+    EXPECT_TRUE(Plugin().Find<bool(RunLoop&, void (*)())>("CallPost")(
+        loop, [] { was_called.Notify(); }));
+    EXPECT_OK(loop.RunUntilIdle());
+    EXPECT_TRUE(was_called.HasBeenNotified());
   });
 }
 

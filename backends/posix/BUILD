@@ -40,6 +40,7 @@ weft_unit_test(
 weft_library(
     name = "support",
     srcs = [
+        "cgroup.cc",
         "current.cc",
         "locale.cc",
         "process.cc",
@@ -55,6 +56,7 @@ weft_library(
         ],
     }),
     hdrs = [
+        "cgroup.h",
         "current.h",
         "errors.h",
         "os.h",
@@ -71,6 +73,7 @@ weft_library(
     deps = [
         "//backends:seam",
         "//backends/shared",
+        "@abseil-cpp//absl/algorithm:container",
         "@abseil-cpp//absl/debugging:leak_check",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",

@@ -114,6 +114,12 @@ Traits posix::OsTraits() {
           .sleeps_briefly = true};
 }
 
+uint32_t CoarseTick() {
+  timespec now;
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return static_cast<uint32_t>(now.tv_sec + now.tv_nsec);
+}
+
 absl::Status ApplyName(const NativeThread& thread, const std::string& name) {
   const NoCancellation no_cancellation;
   return posix::ErrorToStatus(pthread_setname_np(thread.handle, name.c_str()),

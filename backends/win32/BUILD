@@ -3,6 +3,7 @@ load("//backends:library.bzl", "weft_library")
 weft_library(
     name = "win32",
     srcs = [
+        "cpu_count.cc",
         "current.cc",
         "locale.cc",
         "settings.cc",

@@ -110,6 +110,8 @@ absl::Duration ReadCpuTime(const NativeThread& thread) {
   return ToDuration(kernel) + ToDuration(user);
 }
 
+uint32_t CoarseTick() { return GetTickCount(); }
+
 bool MaySpin() {
   // The process's CPUs, asked once: a call costs more than a spin saves.
   static constinit std::atomic<int> cpus = 0;

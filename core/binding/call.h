@@ -104,10 +104,10 @@ using BoundFor = Bound<
 
 // Returns a new `Base` bound to copies of `f` and `args`, or null if there is
 // no memory.
-template <typename Base, typename F, typename... Args>
+template <typename Base, bool kOffersToken = true, typename F, typename... Args>
 Base* NewCall(F&& f, Args&&... args) {
-  if constexpr (internal::CheckBinding<true, F, Args...>()) {
-    return new (std::nothrow) BoundFor<Base, true, F, Args...>(
+  if constexpr (internal::CheckBinding<kOffersToken, F, Args...>()) {
+    return new (std::nothrow) BoundFor<Base, kOffersToken, F, Args...>(
         std::in_place, std::forward<F>(f), std::forward<Args>(args)...);
   } else {
     return nullptr;

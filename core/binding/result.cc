@@ -43,9 +43,13 @@ Failure Result::TakeFailure() {
   return Failure::Aborted(Label());
 }
 
+Failure Result::Drop() {
+  return {.status = DropValue().value_or(absl::OkStatus()),
+          .exception = std::move(exception_)};
+}
+
 void Result::Discard() {
-  Failure failure = {.status = DropValue().value_or(absl::OkStatus()),
-                     .exception = std::move(exception_)};
+  Failure failure = Drop();
   if (!failure.ok()) std::move(failure).ReportUncollected(Label());
 }
 

@@ -4,8 +4,11 @@
 //   The call               Whoever collects it gets   If nobody does
 //   returned a value       that value                 it is destroyed
 //   returned a failure     that status                it is logged
-//   threw, and was caught  the exception, rethrown    the process terminates
+//   threw, and was caught  the exception, rethrown    see below
 //   never returned         kAborted                   nothing happens
+//
+// An uncollected exception terminates the process if it is from a thread, and
+// is logged if it is from a task.
 
 #ifndef WEFT_CORE_BINDING_RESULT_H_
 #define WEFT_CORE_BINDING_RESULT_H_
@@ -73,6 +76,8 @@ class Result {
 
   // For a collector that wants no value.
   Failure TakeFailure();
+  // The same, but a call that never returned is no failure.
+  Failure Drop();
   // For when nobody will collect it.
   void Discard();
 

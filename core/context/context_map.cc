@@ -18,7 +18,7 @@ ContextMap Edit(const ContextMap& node, int shift, uint64_t key,
   if (node == nullptr || node->key == key) return value;
   if (!IsBranch(node) && value == nullptr) return node;
 
-  auto branch = std::make_shared<ContextBranch>();
+  auto branch = std::make_unique<ContextBranch>();
   auto& children = branch->children;
   if (IsBranch(node)) {
     children = static_cast<const ContextBranch&>(*node).children;
@@ -34,7 +34,7 @@ ContextMap Edit(const ContextMap& node, int shift, uint64_t key,
     const ContextMap& only = *std::ranges::find_if(children, is_set);
     if (!IsBranch(only)) return only;
   }
-  return branch;
+  return ContextMap(branch.release());
 }
 
 }  // namespace

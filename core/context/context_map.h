@@ -5,25 +5,75 @@
 #define WEFT_CORE_CONTEXT_CONTEXT_MAP_H_
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <utility>
 
 namespace weft::internal {
 
-// A value, or a branch if its key is kBranchKey.
+// A value, or a branch if its key is kBranchKey. It counts its own references,
+// because a thread takes and returns those in bulk.
 struct ContextNode {
   static constexpr uint64_t kBranchKey = 0;
-  uint64_t key;
+
+  explicit ContextNode(uint64_t id) : key(id) {}
+  virtual ~ContextNode() = default;
+
+  // Relaxed: the caller has a reference already.
+  void Retain(size_t count) const {
+    references.fetch_add(count, std::memory_order_relaxed);
+  }
+  // Acquire-release: the destructor follows every other holder's use.
+  void Release(size_t count) const {
+    if (references.fetch_sub(count, std::memory_order_acq_rel) == count) {
+      delete this;
+    }
+  }
+
+  const uint64_t key;
+  mutable std::atomic<size_t> references = 1;
 };
-using ContextMap = std::shared_ptr<const ContextNode>;
+
+// One reference to a node. Null is the empty map.
+class ContextMap {
+ public:
+  ContextMap() = default;
+  ContextMap(std::nullptr_t) {}  // NOLINT(google-explicit-constructor)
+  // Takes over a reference that the caller has.
+  explicit ContextMap(const ContextNode* node) : node_(node) {}
+  ContextMap(const ContextMap& other) : node_(other.node_) {
+    if (node_ != nullptr) node_->Retain(1);
+  }
+  ContextMap(ContextMap&& other) noexcept : node_(other.release()) {}
+  ContextMap& operator=(ContextMap other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~ContextMap() {
+    if (node_ != nullptr) node_->Release(1);
+  }
+
+  const ContextNode* get() const { return node_; }
+  const ContextNode* operator->() const { return node_; }
+  const ContextNode& operator*() const { return *node_; }
+  const ContextNode* release() { return std::exchange(node_, nullptr); }
+  void swap(ContextMap& other) noexcept { std::swap(node_, other.node_); }
+
+  bool operator==(const ContextMap&) const = default;
+  bool operator==(std::nullptr_t) const { return node_ == nullptr; }
+
+ private:
+  const ContextNode* node_ = nullptr;
+};
 
 class ThreadContext;
 struct BindingRecord;
 
 // The part of a value that does not depend on its type.
 struct ContextLeaf : ContextNode {
+  using ContextNode::ContextNode;
+
   // The thread and the frame that bound it. Set before it is shared.
   const ThreadContext* home = nullptr;
   size_t depth = 0;
@@ -32,16 +82,16 @@ struct ContextLeaf : ContextNode {
 };
 
 template <typename T>
-struct ContextValue : ContextLeaf {
+struct ContextValue final : ContextLeaf {
   ContextValue(uint64_t id, T content)
-      : ContextLeaf{{id}}, value(std::move(content)) {}
+      : ContextLeaf(id), value(std::move(content)) {}
   T value;
 };
 
-struct ContextBranch : ContextNode {
+struct ContextBranch final : ContextNode {
   static constexpr int kBits = 3;
   static constexpr uint64_t kWidth = 1 << kBits;
-  ContextBranch() : ContextNode{kBranchKey} {}
+  ContextBranch() : ContextNode(kBranchKey) {}
   std::array<ContextMap, kWidth> children;
 };
 

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <map>
-#include <memory>
 #include <random>
 
 #include "gtest/gtest.h"
@@ -22,7 +21,7 @@ TEST(ContextMap, AgreesWithAStdMapAndLeavesOldVersionsAlone) {
     // Some keys differ only in their highest bits.
     const uint64_t key = 1 + random() % 20 + (random() % 3 << 61);
     ContextMap value;
-    if (random() % 3 != 0) value = std::make_shared<ContextValue<int>>(key, 0);
+    if (random() % 3 != 0) value = ContextMap(new ContextValue<int>(key, 0));
     const ContextMap old = map;
     map = WithEntry(map, key, value);
     ASSERT_EQ(find(old, key), model[key]);

@@ -4,45 +4,25 @@
 #include <cstdint>
 #include <memory>
 #include <utility>
-#include <vector>
 
-#include "absl/base/attributes.h"
 #include "absl/cleanup/cleanup.h"
 #include "absl/hash/hash.h"
 #include "absl/log/absl_log.h"
 #include "weft/binding/exceptions.h"
 #include "weft/context/context_map.h"
+#include "weft/context/propagators.h"
 #include "weft/options.h"
-#include "weft/registration.h"
-#include "weft/thread/copy_on_write_list.h"
 #include "weft/thread/observer.h"
 #include "weft/thread/thread_state.h"
 
 namespace weft::internal {
-namespace {
-
-struct Registered {
-  Propagator capture;
-};
-
-// Not inlined, so that Capture stays short where there is no propagator.
-ABSL_ATTRIBUTE_NOINLINE void CapturePropagators(Snapshot& snapshot) {
-  const auto propagators = CopyOnWriteList<Registered>::Snapshot();
-  if (propagators == nullptr) return;
-  auto entrances = std::make_shared<std::vector<Entrance>>();
-  for (const auto& propagator : *propagators) {
-    entrances->push_back(propagator->capture());
-  }
-  snapshot.entrances = std::move(entrances);
-}
-
-}  // namespace
 
 constinit ContextObserver context_observer;
 
 void ContextObserver::OnCreate(ThreadState& thread, const Options& options) {
   if (!options.flow_context) return;
-  Snapshot snapshot = ThreadContext::Capture();
+  Snapshot snapshot;
+  ThreadContext::CaptureInto(snapshot);
   if (snapshot.empty()) return;
   thread.data(*this) = std::make_unique<ThreadContext>(std::move(snapshot));
 }
@@ -56,11 +36,6 @@ void ContextObserver::OnExit(ThreadData& data) {
   static_cast<ThreadContext&>(data).Leave();
 }
 
-Registration AddPropagator(Propagator propagator) {
-  context_observer.Register();
-  return CopyOnWriteList<Registered>::Add({std::move(propagator)});
-}
-
 uint64_t AssignKey(std::atomic<uint64_t>& key) {
   static constinit std::atomic<uint64_t> next_key = 1;
   if (uint64_t unset = 0; key == unset) {
@@ -71,15 +46,6 @@ uint64_t AssignKey(std::atomic<uint64_t>& key) {
   }
   return key;
 }
-
-struct ThreadContext::ForeignScopes {
-  ~ForeignScopes() {
-    while (!scopes.empty()) scopes.pop_back();
-  }
-
-  std::shared_ptr<const std::vector<Entrance>> entrances;
-  std::vector<std::shared_ptr<void>> scopes;
-};
 
 BindingRecord::~BindingRecord() {
   // Acquire: pairs with Unbind, which was the frame's last use of this record.
@@ -108,22 +74,18 @@ ThreadContext& ThreadContext::Current() {
   return *context;
 }
 
-Snapshot ThreadContext::Capture(SpentContexts* spent) {
-  Snapshot snapshot;
-  if (const ThreadContext* const context = CurrentOrNull()) {
-    if (context->frame_->suppressions > 0) return snapshot;
-    if (spent != nullptr) {
-      snapshot.values = spent->Copy(context->values());
-    } else {
-      snapshot.values = context->values();
-    }
-  }
-  if (!CopyOnWriteList<Registered>::IsEmpty()) CapturePropagators(snapshot);
-  return snapshot;
+void ThreadContext::CapturePropagated(Snapshot& snapshot) {
+  snapshot.entrances = Current().propagators_.Capture();
+}
+
+// The old values' destructors may use the context, so they run last.
+void ThreadContext::SetValues(Frame& frame, ContextMap values) {
+  ReleaseSpare();
+  frame.values.swap(values);
 }
 
 std::unique_ptr<BindingRecord> ThreadContext::Bind(
-    std::shared_ptr<ContextLeaf> value) {
+    std::unique_ptr<ContextLeaf> value) {
   auto record = std::make_unique<BindingRecord>();
   record->depth = frame_ - frames_.data();
   if (value == nullptr) {
@@ -136,7 +98,7 @@ std::unique_ptr<BindingRecord> ThreadContext::Bind(
     if (const ContextMap* const old = FindValue(frame_->values, key)) {
       record->hidden = *old;
     }
-    frame_->values = WithEntry(frame_->values, key, std::move(value));
+    SetValues(*frame_, WithEntry(values(), key, ContextMap(value.release())));
     NoteHidden(*record);
   }
   record->home.store(this, std::memory_order_relaxed);
@@ -166,8 +128,7 @@ void ThreadContext::Unbind(BindingRecord& record) {
     return;
   }
   if (FindValue(frame.values, value->key)->get() == value) {
-    const ContextMap ended = std::exchange(
-        frame.values, WithEntry(frame.values, value->key, std::move(hidden)));
+    SetValues(frame, WithEntry(frame.values, value->key, std::move(hidden)));
     return;
   }
   // Out of order: a later binding hides ours, and now hides what we hid.
@@ -182,20 +143,22 @@ void ThreadContext::Deepen() {
   frame_ = &frames_[depth];
 }
 
-void ThreadContext::EnterForeign(
-    std::shared_ptr<const std::vector<Entrance>> entrances) {
+void ThreadContext::Push(Snapshot&& snapshot) {
+  Push(std::move(snapshot.values));
+  if (snapshot.entrances == nullptr) return;
   absl::Cleanup on_exception = [this] { Pop(); };
-  auto foreign = std::make_unique<ForeignScopes>();
-  foreign->entrances = std::move(entrances);
-  for (const Entrance& enter : *foreign->entrances) {
-    foreign->scopes.push_back(enter());
-  }
-  frame_->foreign = std::move(foreign);
+  EnterPropagated(std::move(snapshot.entrances));
   std::move(on_exception).Cancel();
 }
 
+void ThreadContext::EnterPropagated(Entrances entrances) {
+  auto scopes = std::make_unique<PropagatedScopes>();
+  scopes->Enter(std::move(entrances));
+  frame_->propagated = std::move(scopes);
+}
+
 void ThreadContext::EndFrame() {
-  frame_->foreign = nullptr;
+  frame_->propagated = nullptr;
   // These outlive their frame. They end here, and then do nothing more.
   while (BindingRecord* const record = frame_->bindings.back()) Unbind(*record);
 }
@@ -208,6 +171,7 @@ ThreadBound ThreadContext::ExchangeBound(ThreadBound bound) {
 
 void ThreadContext::Leave() {
   // The values' destructors run after each Pop, and may bind again.
+  ReleaseSpare();
   while (frame_ != frames_.data()) Pop();
   EndFrame();
   ExchangeBound({});

@@ -4,19 +4,19 @@
 #ifndef WEFT_CORE_CONTEXT_THREAD_CONTEXT_H_
 #define WEFT_CORE_CONTEXT_THREAD_CONTEXT_H_
 
-#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <utility>
 #include <vector>
 
+#include "absl/base/optimization.h"
 #include "weft/backend_locale.h"
 #include "weft/context/context_map.h"
+#include "weft/context/propagators.h"
+#include "weft/context/spare_references.h"
 #include "weft/options.h"
-#include "weft/registration.h"
 #include "weft/shared/list.h"
 #include "weft/thread/observer.h"
 
@@ -26,14 +26,6 @@ class SynchronizationContext;
 
 namespace weft::internal {
 
-// Another library's thread-local state. A Propagator captures it, and returns
-// an Entrance. Calling that makes the state current until its result is
-// destroyed.
-using Entrance = std::function<std::shared_ptr<void>()>;
-using Propagator = std::function<Entrance()>;
-
-Registration AddPropagator(Propagator propagator);
-
 // Returns `key`, which gets a number never used before if it is still zero.
 uint64_t AssignKey(std::atomic<uint64_t>& key);
 
@@ -41,36 +33,7 @@ struct Snapshot {
   bool empty() const { return values == nullptr && entrances == nullptr; }
 
   ContextMap values;
-  std::shared_ptr<const std::vector<Entrance>> entrances;
-};
-
-// References to the context that a queue's latest work ran in. Other threads
-// are changing its reference count too, so each change costs a cache miss. We
-// keep the references of finished work, reuse them for the work that is
-// submitted next, and release the rest together.
-class SpentContexts {
- public:
-  bool empty() const { return count_ == 0; }
-  void Release() {
-    while (count_ > 0) Take();
-  }
-
-  void Keep(ContextMap values) {
-    if (values == nullptr) return;
-    if (count_ == copies_.size()) Release();
-    copies_[count_++] = std::move(values);
-  }
-
-  ContextMap Copy(const ContextMap& values) {
-    if (empty() || copies_[count_ - 1] != values) return values;
-    return Take();
-  }
-
- private:
-  ContextMap Take() { return std::move(copies_[--count_]); }
-
-  size_t count_ = 0;
-  std::array<ContextMap, 128> copies_;
+  Entrances entrances;
 };
 
 // One Bind, or one SuppressFlow.
@@ -117,26 +80,45 @@ class ThreadContext final : public ThreadData {
   }
   static ThreadContext& Current();
 
-  // Takes its copy of the values from `spent`, if that has one.
-  static Snapshot Capture(SpentContexts* spent = nullptr);
+  // Fills `snapshot`, which is empty, with the caller's context.
+  static void CaptureInto(Snapshot& snapshot) {
+    ThreadContext* const context = CurrentOrNull();
+    if (context != nullptr) {
+      if (context->frame_->suppressions > 0) return;
+      snapshot.values = context->spare_.Copy(context->values());
+    }
+    if (ABSL_PREDICT_FALSE(HasPropagators())) CapturePropagated(snapshot);
+  }
 
   const ContextMap& values() const { return frame_->values; }
 
   // Binds `value`, or suppresses flow if it is null, until the record ends.
-  std::unique_ptr<BindingRecord> Bind(std::shared_ptr<ContextLeaf> value);
+  std::unique_ptr<BindingRecord> Bind(std::unique_ptr<ContextLeaf> value);
 
   // Makes `snapshot` current until the matching Pop, which also ends the
-  // bindings made in between, and returns the values that were then current.
-  void Push(Snapshot&& snapshot) {
+  // bindings made in between. If it throws, there is nothing to pop.
+  void Push(Snapshot&& snapshot);
+  // The same in two steps. A Pop must follow even if the second throws.
+  void Push(ContextMap values) {
     if (frame_ == &frames_.back()) Deepen();
-    (++frame_)->values = std::move(snapshot.values);
-    if (snapshot.entrances != nullptr)
-      EnterForeign(std::move(snapshot.entrances));
+    (++frame_)->values = std::move(values);
   }
-  ContextMap Pop() {
-    if (frame_->foreign != nullptr || !frame_->bindings.empty()) EndFrame();
-    return std::move((frame_--)->values);
+  void EnterPropagated(Entrances entrances);
+
+  void Pop() {
+    const ContextNode* const kept = PopAndKeep();
+    if (kept != values().get()) ReleaseSpare();
   }
+
+  // Pops, but holds on to the context, and returns it. The caller must push the
+  // same one next or call ReleaseSpare, or its values would live too long.
+  const ContextNode* PopAndKeep() {
+    if (frame_->propagated != nullptr || !frame_->bindings.empty()) EndFrame();
+    if (spare_.node() != values().get() && values() != nullptr) ReleaseSpare();
+    spare_.Keep(std::move((frame_--)->values));
+    return spare_.node();
+  }
+  void ReleaseSpare() { spare_.Release(); }
 
   ThreadBound& bound() { return bound_; }
   // Puts `bound` in force, and returns what was.
@@ -145,12 +127,12 @@ class ThreadContext final : public ThreadData {
  private:
   friend struct BindingRecord;
   friend class ContextObserver;
-  struct ForeignScopes;
+
   using Bindings = List<BindingRecord, &BindingRecord::link>;
 
   struct Frame {
     ContextMap values;
-    std::unique_ptr<ForeignScopes> foreign;
+    std::unique_ptr<PropagatedScopes> propagated;
     Bindings bindings;
     int suppressions = 0;
   };
@@ -159,13 +141,17 @@ class ThreadContext final : public ThreadData {
   void NoteHidden(BindingRecord& record) const;
   void Unbind(BindingRecord& record);
   void Deepen();
-  void EnterForeign(std::shared_ptr<const std::vector<Entrance>> entrances);
+  static void CapturePropagated(Snapshot& snapshot);
+  void SetValues(Frame& frame, ContextMap values);
   void EndFrame();
 
   // Not on the stack, which the OS's exit call may abandon. Those after the
   // current one are empty.
   std::vector<Frame> frames_;
   Frame* frame_;
+  // For the context of one of the frames, except just after PopAndKeep.
+  SpareReferences spare_;
+  PropagatorCache propagators_;
   Snapshot creators_context_;
   ThreadBound bound_;
 };

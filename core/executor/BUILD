@@ -15,6 +15,7 @@ weft_library(
         "//core/context",
         "@abseil-cpp//absl/base:prefetch",
         "@abseil-cpp//absl/functional:any_invocable",
+        "@abseil-cpp//absl/synchronization",
     ],
 )
 

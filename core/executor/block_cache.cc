@@ -1,6 +1,7 @@
 #include "weft/executor/block_cache.h"
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <mutex>
 #include <new>
@@ -47,7 +48,7 @@ struct Bundle {
 // Lists of full bundles, one for each size.
 struct FullBundles {
   std::array<Bundle*, kSizeCount> lists = {};
-  size_t bytes = 0;
+  std::atomic<size_t> bytes = 0;  // Also read without the lock.
 };
 using CentralCache = ForkSafe<FullBundles>;
 
@@ -70,13 +71,17 @@ bool GiveToCentral(size_t index, Bundle* bundle) {
   return true;
 }
 
-// One thread's bundle of each size.
+// One thread's bundles. It keeps a second, full one of each size, or else it
+// would go to the central cache again and again whenever it was at a bundle's
+// edge.
 struct ThreadCache final : ThreadData {
   ~ThreadCache() override {
     for (const Bundle* const bundle : bundles) delete bundle;
+    for (const Bundle* const bundle : full) delete bundle;
   }
 
   std::array<Bundle*, kSizeCount> bundles = {};
+  std::array<Bundle*, kSizeCount> full = {};
 };
 
 struct CacheObserver final : ThreadObserver {
@@ -101,10 +106,11 @@ Bundle* CallersBundle(size_t size) {
 // When the caller has no block of its own. Apart, to keep the usual case short.
 ABSL_ATTRIBUTE_NOINLINE void* Obtain(size_t size) {
   const size_t index = SizeIndex(size);
-  Bundle** const place =
-      PlaceFor(ObservedThread::FindOrMake<ThreadCache>(observer), size);
+  auto* const cache = ObservedThread::FindOrMake<ThreadCache>(observer);
+  Bundle** const place = PlaceFor(cache, size);
   if (place != nullptr && (*place == nullptr || (*place)->count == 0)) {
-    delete std::exchange(*place, TakeFromCentral(index));
+    Bundle* const own = std::exchange(cache->full[index], nullptr);
+    delete std::exchange(*place, own != nullptr ? own : TakeFromCentral(index));
   }
   if (place == nullptr || *place == nullptr) {
     return ::operator new(kReuses ? BlockBytes(index) : size, std::nothrow);
@@ -124,12 +130,13 @@ ABSL_ATTRIBUTE_NOINLINE void* Obtain(size_t size) {
 
 // When the caller has no bundle with room.
 ABSL_ATTRIBUTE_NOINLINE void StartBundle(void* block, size_t size) {
-  Bundle** const place =
-      PlaceFor(ObservedThread::FindOrMake<ThreadCache>(observer), size);
+  auto* const cache = ObservedThread::FindOrMake<ThreadCache>(observer);
+  Bundle** const place = PlaceFor(cache, size);
   if (place == nullptr) return ::operator delete(block);
   Bundle*& bundle = *place;
   // Emptied first, as a new-handler may come back here.
-  Bundle* const full = std::exchange(bundle, nullptr);
+  Bundle* const full = std::exchange(cache->full[SizeIndex(size)],
+                                     std::exchange(bundle, nullptr));
   if (full != nullptr && !GiveToCentral(SizeIndex(size), full)) delete full;
 
   bundle = new (std::nothrow) Bundle;
@@ -155,6 +162,10 @@ void InBlockCache::operator delete(void* block, size_t size) {
 
 void InBlockCache::operator delete(void* block, const std::nothrow_t&) {
   ::operator delete(block);
+}
+
+bool BlockCacheIsWorthTrimming() {
+  return CentralCache::Get().bytes > kMaxSharedBytes / 64;
 }
 
 void TrimBlockCache() {

@@ -33,6 +33,7 @@ struct InBlockCache {
 
 // Frees the bundles that no thread holds, which are at most 16 MiB.
 void TrimBlockCache();
+bool BlockCacheIsWorthTrimming();
 
 }  // namespace weft::internal
 

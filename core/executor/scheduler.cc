@@ -1,186 +1,318 @@
 #include "weft/executor/scheduler.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
-#include <new>
-#include <thread>
-#include <utility>
+#include <cstdint>
+#include <memory>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
+#include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "weft/context/thread_context.h"
+#include "weft/base/countdown.h"
+#include "weft/context/context_map.h"
+#include "weft/executor/deadline.h"
+#include "weft/executor/shared_queue.h"
 #include "weft/executor/task.h"
+#include "weft/executor/turns.h"
+#include "weft/executor/worker_queue.h"
+#include "weft/seam/coarse_clock.h"
 
 namespace weft::internal {
 namespace {
 
-// Tasks that keep submitting tasks must starve neither those from outside nor
-// older ones of their own. The second is rarer, as it breaks the depth-first
-// order.
-constexpr unsigned kOutsideEvery = 64;
-constexpr unsigned kOldestEvery = 1021;
+using Outcome = SharedQueue::Outcome;
 
-absl::Status StoppedError() {
-  return absl::FailedPreconditionError("weft: the pool has been stopped");
-}
+// A recursion that divides its work is never this deep. A task that keeps
+// submitting itself is, and must then let what it left behind catch up.
+constexpr uint8_t kMaxGenerations = 100;
 
-// Built in place over an empty snapshot. Moving one that was only just written
-// stalls the CPU for a tenth of what a small task costs.
-void CaptureInto(Snapshot& empty, SpentContexts* spent) {
-  absl::Cleanup on_exception = [&empty] { ::new (&empty) Snapshot(); };
-  ::new (&empty) Snapshot(ThreadContext::Capture(spent));
-  std::move(on_exception).Cancel();
-}
-
-bool IsClaimedTask(Task* task) {
-  return task->future() != nullptr && task->future()->is_claimed();
+absl::Status ToStatus(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::kAdded:
+      return absl::OkStatus();
+    case Outcome::kFull:
+      return absl::ResourceExhaustedError(
+          "weft: the pool's queue was still full at the deadline");
+    case Outcome::kNoMemory:
+      return absl::ResourceExhaustedError("weft: no memory to queue a task");
+    default:
+      return absl::FailedPreconditionError("weft: the pool has been stopped");
+  }
 }
 
 }  // namespace
 
-Scheduler::Scheduler(int workers, size_t max_queued)
-    : states_(workers), idle_(workers, *this) {
-  for (size_t i = 0; i < states_.size(); ++i) states_[i].index = i;
-  if (max_queued > 0) limit_.emplace(max_queued);
+Scheduler::Scheduler(size_t workers, size_t max_queued)
+    : Executor(workers, /*are_asleep=*/true),
+      max_queued_(max_queued != 0 ? max_queued : SIZE_MAX),
+      listed_(workers) {
+  for (size_t i = 0; i < workers; ++i) states_.emplace_back(listed_, i);
 }
 
-Scheduler::~Scheduler() {
-  while (wakers_ > 0) std::this_thread::yield();
-}
+// Adding ----------------------------------------------------------------------
 
-size_t Scheduler::queued() const {
-  if (limit_) return limit_->count();
-  size_t count = shared_.size();
-  for (const WorkerState& state : states_) count += state.own.size();
-  return std::max<ptrdiff_t>(static_cast<ptrdiff_t>(count) - claimed_tasks_, 0);
-}
-
-bool Scheduler::HasWork() const {
-  return shared_.size() > 0 ||
-         std::ranges::any_of(states_, [](const WorkerState& state) {
-           return state.own.size() > 0;
-         });
-}
-
-absl::Status Scheduler::Add(Task& task, WorkerState* state,
-                            absl::Time deadline) {
-  if (is_inherited()) {
-    return absl::FailedPreconditionError(
-        "weft: fork left the pool's workers in the parent process");
+absl::Status Scheduler::AddNested(Task& task, WorkerState& worker) {
+  if (is_stopped_) return ToStatus(Outcome::kClosed);
+  if (!worker.queue.MakeRoom()) return ToStatus(Outcome::kNoMemory);
+  if (worker.generation < kMaxGenerations) {
+    task.generation = worker.generation + 1;
+  } else {
+    worker.floor = worker.queue.back() + 1;
   }
-  if (stop_source_.stop_requested()) return StoppedError();
-  CaptureInto(task.context, state != nullptr ? &state->spent : nullptr);
-  if (FutureTask* const future = task.future()) {
-    future->scheduler = this;
-  }
-  if (state == nullptr) return AddFromOutside(task, deadline);
-  if (limit_) limit_->Exceed();
-  absl::Cleanup on_failure = [this] { FreeRoom(); };
-  state->own.Push(&task);
-  std::move(on_failure).Cancel();
-  if (idle_.NeedsWaking()) idle_.WakeIfNeeded();
+  PutBack(task, worker);
   return absl::OkStatus();
 }
 
-absl::Status Scheduler::AddFromOutside(Task& task, absl::Time deadline) {
-  if (limit_) {
-    const bool has_room = limit_->Acquire(deadline, stop_source_);
-    if (stop_source_.stop_requested()) {
-      if (has_room) limit_->Release();
-      return StoppedError();
-    }
-    if (!has_room) {
-      return absl::ResourceExhaustedError(
-          "weft: the pool's queue was still full at the deadline");
-    }
-  }
-  absl::Cleanup on_failure = [this] { FreeRoom(); };
-  bool wakes = false;
-  const auto look = [&] {
-    wakes = idle_.NeedsWaking();
-    if (wakes) ++wakers_;
-  };
-  if (!shared_.Push(&task, look)) return StoppedError();
-  std::move(on_failure).Cancel();
-  if (wakes) {
-    idle_.WakeIfNeeded();
-    --wakers_;
-  }
-  return absl::OkStatus();
+void Scheduler::PutBack(Task& task, WorkerState& worker) {
+  worker.queue.Push(task);
+  WakeIfNeeded();
 }
 
-Task* Scheduler::TryNext(WorkerState& state) {
-  if (state.is_new) return nullptr;
-  Task* task = nullptr;
-  ++state.turns;
-  if (state.turns % kOutsideEvery == 0) {
-    task = shared_.Pop(state.last_batch);
-  } else if (state.turns % kOldestEvery == 0) {
-    task = state.own.PopOldest();
+absl::Status Scheduler::AddFromOutside(Task& task, const Deadline& deadline) {
+  const Outcome outcome = PushWithinLimit(task);
+  if (outcome == Outcome::kAdded) return absl::OkStatus();
+  if (outcome == Outcome::kFull) return AwaitRoomAndPush(task, deadline);
+  return ToStatus(outcome);
+}
+
+inline Outcome Scheduler::PushWithinLimit(Task& task) {
+  if (is_stopped_) return Outcome::kClosed;
+  if (max_queued_ == SIZE_MAX) return Push(task);
+  return Push(task, max_queued_ - CountNested(max_queued_));
+}
+
+absl::Status Scheduler::AwaitRoomAndPush(Task& task, const Deadline& deadline) {
+  const std::shared_ptr<Executor> self = shared_from_this();
+  const Countdown countdown(deadline.timeout);
+  Outcome outcome = Outcome::kFull;
+  while (outcome == Outcome::kFull) {
+    absl::Duration left = countdown.left();
+    if (deadline.time != absl::InfiniteFuture()) {
+      // In slices, in case someone sets the clock.
+      left = std::min(deadline.time - absl::Now(), absl::Seconds(10));
+    }
+    if (left <= absl::ZeroDuration()) break;
+    room_.WaitFor([this] { return HasRoom() || is_stopped_; }, left);
+    outcome = PushWithinLimit(task);
   }
-  if (task == nullptr) task = state.own.PopNewest();
-  if (task == nullptr) task = shared_.Pop(state.last_batch);
-  for (size_t i = 1; task == nullptr && i < states_.size(); ++i) {
-    task = states_[(state.index + i) % states_.size()].own.PopOldest();
+  OfferRoom();  // We may have been woken for room that is still there.
+  return ToStatus(outcome);
+}
+
+// Both stop counting at `enough`.
+size_t Scheduler::CountNested(size_t enough) const {
+  size_t count = 0;
+  listed_.AnyFrom(0, [&](size_t worker) {
+    count += states_[worker].queue.size();
+    return count >= enough;
+  });
+  return std::min(count, enough);
+}
+
+size_t Scheduler::CountQueued(size_t enough) const {
+  const size_t outside = shared_queue().size();
+  return outside >= enough ? enough : outside + CountNested(enough - outside);
+}
+
+// Taking ----------------------------------------------------------------------
+
+Task* Scheduler::TryNext(WorkerState& worker, const ContextNode* context) {
+  if (const uint32_t tick = backend::CoarseTick(); worker.pacer.IsDue(tick)) {
+    const Clock::time_point now = Clock::now();
+    worker.pacer.NoteRead(now, tick);
+    worker.seen_at.store(now, std::memory_order_relaxed);
+    // kOldest has first to see what its last task did.
+    if (worker.turns.IsOver(now)) worker.turn_end = 0;
+    if (worker.turns.IsOver(now) && worker.turns.current() == Turn::kNewest) {
+      NextTurn(worker, now);
+    }
   }
+  Task* const task = TakeInTurn(worker, context);
+  if (task == nullptr) return nullptr;
+  worker.generation = task->generation;
+  OfferRoom();
   return task;
 }
 
-bool Scheduler::Claim(Task& task) {
-  if (task.future() != nullptr && !task.future()->Claim()) {
-    DropClaimedTask(task);
-    return false;
+// A queue that gives nothing may only have had a task of another context. So
+// with a `context`, that ends the search and not the turn.
+inline Task* Scheduler::TakeInTurn(WorkerState& worker,
+                                   const ContextNode* context) {
+  WorkerQueue& own = worker.queue;
+  for (;;) {
+    Task* task = nullptr;
+    bool has_tried = false;
+    bool is_recursing = false;
+    switch (worker.turns.current()) {
+      case Turn::kNewest:
+        if (own.empty()) {
+          task = shared_queue().Pop(context);
+          return task != nullptr || context != nullptr ? task : Steal(worker);
+        }
+        has_tried = own.back() > worker.floor;
+        if (has_tried) task = own.PopNewest(context);
+        break;
+      case Turn::kOutside:
+        has_tried = shared_queue().head() < worker.turn_end;
+        if (has_tried) task = shared_queue().Pop(context);
+        break;
+      case Turn::kNeighbour:
+        has_tried = worker.neighbour != nullptr &&
+                    worker.neighbour->front() < worker.turn_end;
+        if (has_tried) task = worker.neighbour->PopOldest(context);
+        break;
+      case Turn::kOldest:
+        // If the last task has branched, going on would search its tree breadth
+        // first, and fill the memory. Its children get the next turn.
+        is_recursing = own.back() >= worker.back_before + 2;
+        if (is_recursing) worker.floor = worker.back_before;
+        worker.back_before = own.back();
+        has_tried = !is_recursing &&
+                    own.front() < std::min(worker.turn_end, own.back());
+        if (has_tried) task = own.PopOldest(context);
+        break;
+    }
+    if (task != nullptr || (has_tried && context != nullptr)) return task;
+    NextTurn(worker, Clock::now(), is_recursing);
   }
-  FreeRoom();
-  return true;
 }
 
-Task* Scheduler::Next(WorkerState& state) {
-  const auto await = [&] {
-    if (std::exchange(state.is_new, false)) return idle_.AwaitFirstWork();
-    const bool is_streaming = std::exchange(state.last_batch, 0) > 1;
-    return idle_.AwaitWork(is_streaming ? &shared_.arrivals() : nullptr);
-  };
-  while (await()) {
-    if (Task* const task = TryNext(state)) {
-      if (HasWork()) idle_.WakeIfNeeded();
+void Scheduler::NextTurn(WorkerState& worker, Clock::time_point now,
+                         bool is_recursing) {
+  worker.turns.Advance(now, is_recursing);
+  switch (worker.turns.current()) {
+    case Turn::kNewest:
+      worker.floor = std::min(worker.floor, worker.queue.back());
+      if (worker.queue.empty()) worker.queue.ShrinkToFit();
+      break;
+    case Turn::kOutside:
+      worker.turn_end = shared_queue().tail();
+      break;
+    case Turn::kNeighbour:
+      worker.neighbour = FindStuckNeighbour(worker, now);
+      if (worker.neighbour != nullptr)
+        worker.turn_end = worker.neighbour->back();
+      break;
+    case Turn::kOldest:
+      worker.turn_end = worker.back_before = worker.queue.back();
+      break;
+  }
+}
+
+// Looks at one queue that has tasks. If its owner is not stuck, that owner is
+// making rounds too, so between them the workers soon find those that are.
+WorkerQueue* Scheduler::FindStuckNeighbour(WorkerState& worker,
+                                           Clock::time_point now) {
+  WorkerQueue* found = nullptr;
+  const size_t first = (worker.last_neighbour + 1) % states_.size();
+  listed_.AnyFrom(first, [&](size_t index) {
+    WorkerState& other = states_[index];
+    if (&other == &worker || other.queue.empty()) return false;
+    worker.last_neighbour = index;
+    const auto seen_at = other.seen_at.load(std::memory_order_relaxed);
+    if (now - seen_at > Turns::kSlice) found = &other.queue;
+    return true;
+  });
+  return found;
+}
+
+Task* Scheduler::Steal(WorkerState& thief) {
+  if (listed_.empty()) return nullptr;
+  Task* task = nullptr;
+  listed_.AnyFrom(thief.random() % states_.size(), [&](size_t victim) {
+    task = thief.queue.StealFrom(states_[victim].queue);
+    return task != nullptr;
+  });
+  // A worker that was going to sleep may have missed the tasks as they moved.
+  if (!thief.queue.empty()) WakeIfNeeded();
+  return task;
+}
+
+void Scheduler::AwaitFirstTask(WorkerState& worker) {
+  AwaitFirstWork(worker.index);
+  worker.is_fresh = true;
+}
+
+Task* Scheduler::Next(WorkerState& worker) {
+  for (;;) {
+    if (worker.is_fresh) {
+      worker.turns.Restart(Clock::now());
+      worker.floor = 0;
+    }
+    if (Task* const task = TryNext(worker)) {
+      if (worker.is_fresh) WakeHelpers();
+      worker.is_fresh = false;
       return task;
     }
+    if (has_ended_) return nullptr;
+    worker.queue.ShrinkToFit();
+    AwaitWork(worker.index);
+    worker.is_fresh = true;
   }
-  return nullptr;
 }
 
-bool Scheduler::TryClaimInline(FutureTask& task, WorkerState& state) {
-  if (task.is_claimed()) return false;
-  // Usually it is the task that the caller submitted last.
-  if (state.own.PeekNewest() == &task && state.own.PopNewest() != nullptr) {
-    task.ClaimUncontested();
-  } else {
-    // It stays in its queue, claimed, so the runner needs a hold of its own.
-    if (!task.Claim()) return false;
-    task.Retain();
-    ++claimed_tasks_;
-    while (Task* const claimed = state.own.PopOldestIf(IsClaimedTask))
-      DropClaimedTask(*claimed);
-  }
-  while (claimed_tasks_ > 0) {
-    Task* const claimed = state.own.PopNewestIf(IsClaimedTask);
-    if (claimed == nullptr) break;
-    DropClaimedTask(*claimed);
-  }
-  FreeRoom();
-  return true;
+// Rule 3 of executor.h. Short tasks are soon gone, and their workers with them.
+// If tasks are left while many workers are busy, they are long ones. So the
+// more are busy, the more we wake: a burst reaches N workers in log N steps,
+// and its producer makes one system call.
+void Scheduler::WakeHelpers() {
+  if (!HasSleepers()) return;
+  const size_t busy = CountBusy();
+  const size_t wanted = CountQueued(busy * busy);
+  // A listed queue may look empty only because its owner is in the middle of a
+  // pop.
+  WakeIfNeeded(std::max<size_t>(wanted, listed_.empty() ? 0 : 1));
 }
 
-void Scheduler::DropClaimedTask(Task& claimed) {
-  --claimed_tasks_;
-  claimed.future()->Release();
+bool Scheduler::TryRemove(FutureTask& task, WorkerState& worker) {
+  // Relaxed: a task never moves to or from the shared queue unseen by its
+  // waiter.
+  const bool is_removed =
+      task.worker_queue.load(std::memory_order_relaxed) == nullptr
+          ? shared_queue().Remove(task)
+          : worker.queue.PopIfNewest(task) || WorkerQueue::Remove(task);
+  if (is_removed) OfferRoom();
+  return is_removed;
+}
+
+// Waiting and ending
+// ------------------------------------------------------------
+
+// A task leaves a queue only with a busy worker, which stays busy until its own
+// queue is empty. So the order of these two reads matters.
+bool Scheduler::IsIdle() const {
+  const int64_t head = shared_queue().head();
+  return head == shared_queue().tail() && CountBusy() == 0;
+}
+
+bool Scheduler::AwaitIdle(absl::Duration timeout) {
+  // The first test keeps us off the queue's cache lines while they are in use.
+  return idle_.WaitFor([this] { return CountBusy() == 0 && IsIdle(); },
+                       timeout);
+}
+
+void Scheduler::OnNoneBusy() {
+  if (idle_.has_waiters()) idle_.WakeAll();
+  if (is_closing_) EndIfIdle();
+}
+
+void Scheduler::Close() {
+  is_closing_ = true;
+  EndIfIdle();
+}
+
+void Scheduler::EndIfIdle() {
+  const int64_t tail = shared_queue().tail();
+  if (!IsIdle() || !shared_queue().CloseAt(tail)) return;
+  has_ended_ = true;
+  WakeIfNeeded(states_.size());
 }
 
 void Scheduler::RequestStop() {
-  stop_source_.request_stop();
-  if (limit_) limit_->WakeAll();
+  is_stopped_ = true;
+  room_.WakeAll();
+  for (WorkerState& worker : states_) worker.stop_source.request_stop();
 }
 
 }  // namespace weft::internal

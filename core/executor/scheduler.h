@@ -1,87 +1,133 @@
-// Which task a worker runs next.
-//
-// Tasks from outside start in the order that they came. A task's own go to its
-// worker's queue, which runs the newest first while they are warm, and from
-// which idle workers take the oldest.
+// Which of a pool's tasks runs next, and where. docs/scheduler.md explains it.
 
 #ifndef WEFT_CORE_EXECUTOR_SCHEDULER_H_
 #define WEFT_CORE_EXECUTOR_SCHEDULER_H_
 
 #include <atomic>
 #include <cstddef>
-#include <optional>
+#include <cstdint>
+#include <deque>
+#include <random>
 #include <stop_token>
-#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
-#include "weft/executor/idle_workers.h"
-#include "weft/executor/own_queue.h"
-#include "weft/executor/queue_limit.h"
-#include "weft/executor/shared_queue.h"
+#include "weft/context/context_map.h"
+#include "weft/executor/deadline.h"
+#include "weft/executor/executor.h"
 #include "weft/executor/task.h"
-#include "weft/shared/fork_safe.h"
+#include "weft/executor/turns.h"
+#include "weft/executor/waiting_room.h"
+#include "weft/executor/worker_queue.h"
+#include "weft/executor/worker_set.h"
 
 namespace weft::internal {
 
-// One worker's place in the scheduler.
+// One worker's part of the scheduler. A thread that replaces the worker, or
+// that stands in for it, takes this over.
 struct WorkerState {
-  OwnQueue own;
-  SpentContexts spent;
-  size_t index = 0;
-  unsigned turns = 0;
-  size_t last_batch = 0;
-  bool is_new = true;  // Its worker counts as searching, and may take nothing.
+  WorkerState(WorkerSet& listed, size_t number)
+      : queue(listed, number), index(number), random(number + 1) {}
+
+  WorkerQueue queue;
+  const size_t index;
+  // Its own, since each copy of a token writes to the source's count.
+  std::stop_source stop_source;
+  // When it last looked at the clock between two tasks. Only a hint.
+  std::atomic<Turns::Clock::time_point> seen_at;
+
+  // Only the worker uses the rest.
+  Turns turns;
+  ClockPacer pacer;
+  std::minstd_rand random;
+  // The tasks of the present turn are those before `turn_end` in its queue.
+  int64_t turn_end = 0;
+  WorkerQueue* neighbour = nullptr;
+  size_t last_neighbour = index;
+  // The back of `queue` before the task that kOldest took last.
+  int64_t back_before = 0;
+  // kNewest takes no task below this position.
+  int64_t floor = 0;
+  uint8_t generation = 0;  // Of the task that it is running.
+  bool is_fresh = false;   // It has had no task since it was idle.
 };
 
-class Scheduler final : public ForkWitness, private IdleWorkers::Work {
+class Scheduler final : public Executor {
  public:
-  Scheduler(int workers, size_t max_queued);
-  ~Scheduler();
+  // Zero for `max_queued` means no limit.
+  Scheduler(size_t workers, size_t max_queued);
 
-  WorkerState& state(int index) { return states_[index]; }
-  IdleWorkers& idle() { return idle_; }
-  const std::stop_source& stop_source() const { return stop_source_; }
+  WorkerState& state(size_t worker) { return states_[worker]; }
+  size_t queued() const { return CountQueued(SIZE_MAX); }
 
-  size_t queued() const;
+  // Each takes over `task` on success. The first is for one of the workers.
+  absl::Status AddNested(Task& task, WorkerState& worker);
+  absl::Status AddFromOutside(Task& task, const Deadline& deadline);
 
-  // Takes over `task` on success. `state` is the caller's, or null if it is not
-  // one of these workers.
-  absl::Status Add(Task& task, WorkerState* state, absl::Time deadline);
+  // For workers ---------------------------------------------------------------
 
-  // Waits for a task. Returns null once the pool has closed.
-  Task* Next(WorkerState& state);
-  // The same, but returns null if there is none now.
-  Task* TryNext(WorkerState& state);
-  // Makes a task from Next or TryNext the caller's to run. Returns false, and
-  // lets go of it, if a waiter has claimed it to run inline.
-  bool Claim(Task& task);
+  // Once for each WorkerState, before anything else.
+  void AwaitFirstTask(WorkerState& worker);
+  // Waits for a task. Returns null once the pool has ended.
+  Task* Next(WorkerState& worker);
+  // The next task if there is one now, and if it has that context.
+  Task* TryNext(WorkerState& worker, const ContextNode* context = nullptr);
 
-  // Claims `task` out of turn, if nobody has. The caller then has a hold on it.
-  bool TryClaimInline(FutureTask& task, WorkerState& state);
+  // Takes `task` out of turn, and returns false if it has started.
+  bool TryRemove(FutureTask& task, WorkerState& worker);
+  // Undoes that. The worker's queue must have room.
+  void PutBack(Task& task, WorkerState& worker);
 
+  // The source of the token for a task that `worker` is about to run.
+  const std::stop_source& StopSource(WorkerState& worker) {
+    // RequestStop may not have reached this worker yet.
+    if (is_stopped_.load(std::memory_order_relaxed)) {
+      worker.stop_source.request_stop();
+    }
+    return worker.stop_source;
+  }
+
+  // For the pool --------------------------------------------------------------
+
+  // Returns true once no task is queued or running.
+  bool AwaitIdle(absl::Duration timeout);
   void RequestStop();
+  // Lets the workers go as soon as the pool is idle.
+  void Close();
 
  private:
-  bool HasWork() const override;
-  bool Seal() override { return shared_.CloseIfEmpty(); }
+  using Clock = Turns::Clock;
 
-  absl::Status AddFromOutside(Task& task, absl::Time deadline);
-  void FreeRoom() {
-    if (limit_) limit_->Release();
+  bool HasOtherWork() const override { return !listed_.empty() || has_ended_; }
+  void OnNoneBusy() override;
+
+  Task* TakeInTurn(WorkerState& worker, const ContextNode* context);
+  void NextTurn(WorkerState& worker, Clock::time_point now,
+                bool is_recursing = false);
+  WorkerQueue* FindStuckNeighbour(WorkerState& worker, Clock::time_point now);
+  Task* Steal(WorkerState& thief);
+  void WakeHelpers();
+
+  SharedQueue::Outcome PushWithinLimit(Task& task);
+  absl::Status AwaitRoomAndPush(Task& task, const Deadline& deadline);
+  size_t CountNested(size_t enough) const;
+  size_t CountQueued(size_t enough) const;
+  bool HasRoom() const { return CountQueued(max_queued_) < max_queued_; }
+  void OfferRoom() {
+    if (room_.has_waiters() && HasRoom()) room_.WakeOne();
   }
-  void DropClaimedTask(Task& claimed);
 
-  std::vector<WorkerState> states_;
-  std::stop_source stop_source_;
-  std::optional<QueueLimit> limit_;
-  SharedQueue shared_;
-  IdleWorkers idle_;
-  // Tasks that a waiter has claimed, but that are still in some queue.
-  alignas(64) std::atomic<ptrdiff_t> claimed_tasks_ = 0;
-  // Producers that are still waking a worker. Their task may have run already,
-  // and told someone that the pool can go.
-  alignas(64) std::atomic<int> wakers_ = 0;
+  bool IsIdle() const;
+  void EndIfIdle();
+
+  const size_t max_queued_;
+  WorkerSet listed_;  // The workers whose queues may have tasks.
+  std::deque<WorkerState> states_;
+  std::atomic<bool> is_stopped_ = false;
+  std::atomic<bool> is_closing_ = false;
+  std::atomic<bool> has_ended_ = false;
+  WaitingRoom room_;
+  WaitingRoom idle_;
 };
 
 }  // namespace weft::internal

@@ -1,102 +1,139 @@
-// Tasks from outside the pool, in the order that they came.
+// Tasks from outside, first in and first out: a pool's, or all of a loop's.
 //
-// Producers and workers have a list and a lock each. When the workers' runs out
-// they swap it for the producers', so the two sides meet once for each batch.
-// The sizes can be read without a lock: see idle_workers.h for their order.
+// Each task has a position, and positions only grow. A producer takes the next
+// with a compare-exchange on `tail_`, and then fills that slot. A consumer
+// reads the slot at `head_`, and owns that task if it can advance `head_`. The
+// slots are in blocks, and the lock is taken only to move from one block to the
+// next, or for a task that leaves out of turn.
+//
+// A slow consumer may read a block that has since been reused. That is
+// harmless, because `head_` has then moved on and its compare-exchange fails.
+// So blocks are kept for reuse, and freed only while no consumer is at work.
 
 #ifndef WEFT_CORE_EXECUTOR_SHARED_QUEUE_H_
 #define WEFT_CORE_EXECUTOR_SHARED_QUEUE_H_
 
+#include <array>
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <mutex>
-#include <vector>
 
-#include "absl/base/prefetch.h"
-#include "weft/executor/queue_lock.h"
+#include "absl/base/optimization.h"
+#include "weft/context/context_map.h"
 #include "weft/executor/task.h"
-#include "weft/thread/spin.h"
+#include "weft/shared/list.h"
 
 namespace weft::internal {
 
+struct QueueBlock {
+  static constexpr int64_t kSlots = 256;
+
+  QueueSlot& at(int64_t position) { return slots[position & (kSlots - 1)]; }
+
+  std::array<QueueSlot, kSlots> slots;
+  // These are guarded by the queue's lock.
+  int64_t end = 0;  // The position after its last.
+  int64_t holes = 0;
+  Link<QueueBlock> link;
+};
+
 class SharedQueue {
  public:
-  // A swap raises the second before it clears the first, so this order can
-  // count tasks twice but never miss them.
-  size_t size() const {
-    const size_t newer = inbox_.size;
-    return newer + ready_.size;
-  }
+  enum class Outcome { kAdded, kFull, kClosed, kNoMemory };
 
-  const Arrivals& arrivals() const { return inbox_.arrivals; }
+  SharedQueue() = default;
+  SharedQueue(const SharedQueue&) = delete;
+  SharedQueue& operator=(const SharedQueue&) = delete;
+  ~SharedQueue();
 
-  // Returns false once closed. Otherwise calls `then`, after the task is
-  // counted but before anyone can take it.
+  // Each of these three counts a task from the moment that it has a position.
+  int64_t head() const { return head_.position; }
+  int64_t tail() const { return tail_.position & ~kClosed; }
+  size_t size() const;
+
+  // Adds `task`, unless the queue has `max_size` already. Calls
+  // `once_counted()` when the task counts but cannot yet be taken; that must
+  // not throw.
   template <typename F>
-  bool Push(Task* task, F then) {
-    const QueueLock lock(inbox_.mutex);
-    if (is_closed_) return false;
-    inbox_.tasks.push_back(task);
-    inbox_.size = inbox_.tasks.size();
-    inbox_.arrivals.Add();
-    then();
-    return true;
+  Outcome Push(Task& task, size_t max_size, F once_counted) {
+    int64_t position = tail_.position;
+    QueueBlock* block = nullptr;
+    do {
+      if (max_size != SIZE_MAX && position < kClosed &&
+          SizeUpTo(position) >= max_size) {
+        return Outcome::kFull;
+      }
+      // In this order: see End. A closed queue's position is beyond any end.
+      while (ABSL_PREDICT_FALSE(position >= tail_.block_end)) {
+        if (position >= kClosed) return Outcome::kClosed;
+        if (!AddBlock()) return Outcome::kNoMemory;
+        position = tail_.position;
+      }
+      block = tail_.block;
+    } while (!tail_.position.compare_exchange_weak(position, position + 1));
+    once_counted();
+    Fill(*block, position, task);
+    return Outcome::kAdded;
   }
 
-  // Returns null if there is none. `batch` is the size of the caller's last
-  // swap, and is set by another.
-  Task* Pop(size_t& batch) {
-    // The workers' side first, to keep off the producers' cache line. A miss
-    // during a swap is harmless, as a worker asks size() before it sleeps.
-    if (ready_.size == 0 && size() == 0) return nullptr;
-    // Or a stream would be taken in ever smaller batches.
-    if (ready_.size == 0 && batch >= kGoodBatch && inbox_.size < kGoodBatch)
-      Linger(arrivals());
-    const QueueLock lock(ready_.mutex);
-    if (ready_.size == 0) {
-      ready_.tasks.clear();
-      const std::lock_guard producers(inbox_.mutex);
-      if (inbox_.tasks.empty()) return nullptr;
-      ready_.tasks.swap(inbox_.tasks);
-      ready_.size = ready_.tasks.size();
-      batch = ready_.tasks.size();
-      inbox_.size = 0;
-    }
-    const size_t left = ready_.size;
-    // Release is enough: a size that reads too large only costs a look.
-    ready_.size.store(left - 1, std::memory_order_release);
-    Task** const next = &ready_.tasks[ready_.tasks.size() - left];
-    if (left > kPrefetchAhead) {
-      const auto* const soon = reinterpret_cast<char*>(next[kPrefetchAhead]);
-      absl::PrefetchToLocalCacheForWrite(soon);
-      absl::PrefetchToLocalCacheForWrite(soon + 63);
-    }
-    Task* const task = *next;
-    if (left == 1 && ready_.tasks.capacity() > kMaxKeptSlots)
-      std::vector<Task*>().swap(ready_.tasks);
-    return task;
+  // Refuses all later tasks. The second does that only if `tail()` is `tail`.
+  void Close() { tail_.position |= kClosed; }
+  bool CloseAt(int64_t tail) {
+    return tail_.position.compare_exchange_strong(tail, tail | kClosed);
   }
+  bool is_closed() const { return tail_.position >= kClosed; }
 
-  bool CloseIfEmpty() {
-    const std::lock_guard lock(inbox_.mutex);
-    is_closed_ = inbox_.tasks.empty();
-    return is_closed_;
-  }
+  // For consumers -------------------------------------------------------------
+
+  // Takes the first task if it has that context. Null if it has another, if
+  // there is none, or if its producer has yet to fill its slot.
+  Task* Pop(const ContextNode* context = nullptr);
+
+  // Whether Pop is worth a try. It leaves the producers' cache line alone.
+  bool IsReady() const;
+
+  // Only while no other thread is in Pop or IsReady.
+  bool has_spare_blocks() const { return spare_count_ > kKeptBlocks; }
+  void FreeSpareBlocks();
+
+  // For a task's waiter -------------------------------------------------------
+
+  // Takes `task` out of turn. Returns false if it has been taken already.
+  bool Remove(FutureTask& task);
 
  private:
-  static constexpr size_t kPrefetchAhead = 4;
-  static constexpr size_t kGoodBatch = 16;
+  using Blocks = List<QueueBlock, &QueueBlock::link>;
 
-  struct alignas(64) Side {
-    std::mutex mutex;
-    std::vector<Task*> tasks;
-    std::atomic<size_t> size = 0;  // How many of the last are still queued.
-    Arrivals arrivals;
+  static constexpr int64_t kClosed = int64_t{1} << 62;
+  // So many that a steady stream needs no allocation.
+  static constexpr size_t kKeptBlocks = 4;
+
+  // `block` and then `block_end` change only when `position` has reached that
+  // end. So whoever reads them the other way round, and then succeeds in
+  // advancing `position`, had the right block.
+  struct alignas(64) End {
+    std::atomic<int64_t> position = 0;
+    std::atomic<int64_t> block_end = 0;
+    std::atomic<QueueBlock*> block = nullptr;
   };
 
-  Side inbox_;
-  bool is_closed_ = false;  // Under the inbox's lock.
-  Side ready_;
+  size_t SizeUpTo(int64_t tail) const;
+  static void Fill(QueueBlock& block, int64_t position, Task& task);
+  bool AddBlock();
+  // These two need the lock.
+  void SkipToNextTask();
+  void Retire(QueueBlock& block);
+
+  End tail_;
+  End head_;
+
+  alignas(64) std::mutex mutex_;  // Guards all that follows.
+  Blocks blocks_;  // Oldest first. Those that had only holes are left out.
+  Blocks spare_;
+  // These are also read without the lock.
+  std::atomic<size_t> spare_count_ = 0;
+  std::atomic<int64_t> holes_ = 0;  // Between the head and the tail.
 };
 
 }  // namespace weft::internal

@@ -1,32 +1,27 @@
 #include "weft/synchronization_context.h"
 
 #include <memory>
+#include <optional>
+#include <source_location>
 #include <utility>
 
-#include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
 #include "weft/binding/exceptions.h"
 #include "weft/binding/result.h"
 #include "weft/context/thread_context.h"
+#include "weft/executor/work_status.h"
 #include "weft/seam/cancellation.h"
 #include "weft/thread/event.h"
 
 namespace weft {
-namespace {
 
-struct Reply {
-  bool has_run = false;
-  internal::Failure failure;
-  internal::Event is_over;
-};
-
-// Wakes the sender when the work is destroyed, whether or not it has run.
-struct Notify {
-  void operator()(Reply* reply) const { reply->is_over.Set(); }
-};
-
-}  // namespace
+void internal::LogPostedFailure(const absl::Status& status,
+                                std::source_location where) {
+  Failure{status}.Log(
+      absl::StrCat("work posted at ", where.file_name(), ":", where.line()));
+}
 
 SynchronizationContext* SynchronizationContext::Current() {
   internal::ThreadContext* const thread =
@@ -41,28 +36,34 @@ SynchronizationContext* SynchronizationContext::SetCurrent(
       context);
 }
 
-absl::Status SynchronizationContext::Send(absl::FunctionRef<void()> work) {
-  if (RunsOnCaller()) {
-    work();
-    return absl::OkStatus();
-  }
+absl::Status SynchronizationContext::SendForStatus(
+    absl::FunctionRef<absl::Status()> work) {
+  if (RunsOnCaller()) return work();
   const backend::NoCancellation no_cancellation;
-  Reply reply;
-  absl::Status status = PostForSend(
-      [&work, pending = std::unique_ptr<Reply, Notify>(&reply)]() mutable {
-        pending->failure.exception = internal::Catch(work);
-        pending->has_run = true;
-        pending.reset();
-      },
-      reply.is_over);
+  std::optional<internal::Failure> outcome;
+  absl::Status status = PostAndWait([&] {
+    internal::Failure failure;
+    failure.exception = internal::Catch([&] { failure.status = work(); });
+    outcome = std::move(failure);
+  });
   if (!status.ok()) return status;
-  if (reply.has_run) return std::move(reply.failure).Deliver();
+  if (outcome) return std::move(*outcome).Deliver();
   return absl::AbortedError("weft: Send: the work was thrown away unfinished");
 }
 
-absl::Status SynchronizationContext::PostForSend(
-    absl::AnyInvocable<void() &&> work, internal::Event& is_over) {
-  absl::Status status = Post(std::move(work));
+absl::Status SynchronizationContext::PostAndWait(
+    absl::FunctionRef<void()> work) {
+  // Sets the event when the work is destroyed, whether or not it has run.
+  struct Setter {
+    void operator()(internal::Event* event) const { event->Set(); }
+  };
+  internal::Event is_over;
+  absl::Status status = Post(
+      [work,
+       pending = std::unique_ptr<internal::Event, Setter>(&is_over)]() mutable {
+        work();
+        pending.reset();
+      });
   is_over.Wait();
   return status;
 }

@@ -1,10 +1,12 @@
-// One piece of work for a pool: its context, callable and, for Submit, result.
+// One piece of work for a pool or a loop.
 
 #ifndef WEFT_CORE_EXECUTOR_TASK_H_
 #define WEFT_CORE_EXECUTOR_TASK_H_
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
@@ -20,77 +22,74 @@ namespace weft::internal {
 
 class FutureTask;
 class Scheduler;
+class WorkerQueue;
+struct QueueBlock;
 
-// Names a task in messages.
-inline constexpr char kTaskLabel[] = "a pool's task";
-
+// A task is in exactly one place: with its submitter, in one queue, or with the
+// thread that runs it. Whoever takes it out of its queue runs it, so there is
+// no separate claim, and no queue holds a task that has run.
 class Task : public Call, public InBlockCache {
  public:
-  // Null for a scheduled task.
+  // Null if nobody waits for it.
   FutureTask* future();
 
   Snapshot context;
+  Task* interrupted = nullptr;  // While it runs: the task that it runs inside.
+  // How many tasks in a row led to this one, each submitting the next.
+  uint8_t generation = 0;
 
  protected:
   bool has_future_ = false;
 };
 
-// Its queue owns it, and then its worker.
+// A task that nobody waits for. Whoever runs it deletes it.
 class ScheduledTask : public Task {
  public:
   template <typename F>
   static void Record(F call) {
-    call.operator()();
+    static_cast<void>(call.operator()());
   }
 };
 
-// Shared by a Future and by the queue or, later, the worker.
+// A task that has a waiter. Its state is one word, `done_`. Whichever of
+// Complete and Abandon comes last deletes it.
 class FutureTask : public Task, public Result {
  public:
   FutureTask() { has_future_ = true; }
 
-  // Returns true for the one caller that is to run the task.
-  bool Claim() {
-    // Relaxed: both candidates got the task from its maker, in order.
-    return !is_claimed_.exchange(true, std::memory_order_relaxed);
-  }
-  // The same, for a worker that has taken the task from its queue and also
-  // holds its Future. No other thread can see it then, so relaxed stores will
-  // do.
-  void ClaimUncontested() { is_solo_ = true; }
-  // Relaxed: only a hint, which Claim settles.
-  bool is_claimed() const {
-    return is_claimed_.load(std::memory_order_relaxed);
+  std::string Label() const final { return "a pool's task"; }
+
+  // By whoever ran it, or took it out of its queue for good.
+  void Complete() {
+    if (witness_.is_inherited()) return done_.SetWithoutWaking();
+    if (!done_.Set()) Delete();
   }
 
-  // By whoever ran it. Wakes the Future.
-  void Complete();
-  // Relaxed: the caller has a hold already.
-  void Retain() { holds_.fetch_add(1, std::memory_order_relaxed); }
-  // The last holder reports a failure that nobody collected, and deletes it.
-  void Release();
+  // The rest is for the waiter.
 
-  // For the Future. Collect runs the task if it may, or else waits for it. If
-  // it succeeds, the caller takes the result.
-  absl::Status Collect();
+  void Abandon() {
+    if (!done_.Abandon()) Delete();
+  }
+  // Runs the task if the caller may, or else waits for it. On success the
+  // caller can take the result. A failure changes nothing.
+  absl::Status Await();
+  // Returns true once Await will not block.
   bool WaitFor(absl::Duration timeout);
 
-  std::string Label() const final { return kTaskLabel; }
+  const Scheduler* scheduler = nullptr;  // Only compared, as it may be gone.
 
-  const Scheduler* scheduler = nullptr;  // Only compared: it may be gone.
+  // Where it was queued, so that a waiter can take it out of turn. The queues
+  // keep these up to date. `worker_queue` is null in the shared queue.
+  std::atomic<WorkerQueue*> worker_queue = nullptr;
+  QueueBlock* block = nullptr;
+  int64_t position = 0;
 
  private:
-  // Runs the task if it is yet to start and the caller is one of its pool's
-  // workers. Returns false if the caller is inside it.
-  bool RunOnWorker();
-  bool is_done() const { return done_.is_set(); }
-  bool is_inherited() const { return witness_.is_inherited() && !is_done(); }
+  // Empty if the caller has to wait.
+  std::optional<absl::Status> FinishWithoutWaiting();
+  void Delete();
 
   ForkWitness witness_;
-  bool is_solo_ = false;
-  std::atomic<bool> is_claimed_ = false;
-
-  std::atomic<uint8_t> holds_ = 2;
   Event done_;
 };
 
@@ -98,8 +97,24 @@ inline FutureTask* Task::future() {
   return has_future_ ? static_cast<FutureTask*>(this) : nullptr;
 }
 
-struct TaskReleaser {
-  void operator()(FutureTask* task) const { task->Release(); }
+struct TaskAbandoner {
+  void operator()(FutureTask* task) const { task->Abandon(); }
+};
+
+// One place in a queue. It repeats the task's context, so that a worker can
+// look at that before it owns the task. Null stands for "any context" where a
+// queue is asked for a task.
+struct QueueSlot {
+  // Left by a task that was taken out of turn.
+  static Task* Hole() { return reinterpret_cast<Task*>(alignof(Task)); }
+
+  bool HasContext(const ContextNode* wanted) const {
+    return wanted == nullptr ||
+           wanted == context.load(std::memory_order_relaxed);
+  }
+
+  std::atomic<Task*> task = nullptr;
+  std::atomic<const ContextNode*> context = nullptr;
 };
 
 }  // namespace weft::internal

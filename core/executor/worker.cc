@@ -1,33 +1,23 @@
 #include "weft/executor/worker.h"
 
-#include <algorithm>
-#include <exception>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
-#include "weft/binding/exceptions.h"
-#include "weft/binding/result.h"
+#include "absl/strings/str_cat.h"
 #include "weft/context/context_map.h"
 #include "weft/context/thread_context.h"
+#include "weft/executor/scheduler.h"
 #include "weft/executor/task.h"
+#include "weft/executor/workers.h"
+#include "weft/shared/processor.h"
 #include "weft/thread/settings.h"
 #include "weft/thread/thread_state.h"
 
 namespace weft::internal {
-namespace {
-
-inline void Retire(Task& task) {
-  if (FutureTask* const future = task.future()) {
-    future->Complete();
-    future->Release();
-  } else {
-    delete &task;
-  }
-}
-
-}  // namespace
 
 constinit WorkerObserver worker_observer;
 
@@ -38,118 +28,131 @@ absl::Status WorkerObserver::OnChange(ThreadState& thread,
   return mark->worker.undo_log_.Record(thread, changes);
 }
 
+Worker::Worker(Workers& pool, WorkerState& state, const Worker* blocked)
+    : pool_(pool),
+      scheduler_(pool.scheduler()),
+      state_(state),
+      blocked_(blocked) {}
+
 void Worker::Begin() {
   thread_ = ThreadState::Current();
-  context_ = &ThreadContext::Current();
-  original_ = context_->bound();
+  stack_top_ = StackPosition();
+  runner_.UseCaller();
+  original_bound_ = context().bound();
+  original_float_mode_ = FloatMode::Current();
   worker_observer.Register();
   const std::unique_lock lock = thread_->Lock();
   thread_->data(worker_observer) = std::make_unique<WorkerMark>(*this);
 }
 
 void Worker::Work() {
-  for (;;) {
-    Task* task = scheduler_.TryNext(state_);
-    if (task == nullptr && inherited_ != nullptr) {
-      ReleaseContext();  // A value's destructor may add a task.
-      continue;
+  const ContextNode* kept = nullptr;
+  // In the child of a fork, the queues hold the parent's tasks.
+  while (!scheduler_.is_inherited()) {
+    Task* task = kept != nullptr ? scheduler_.TryNext(state_, kept) : nullptr;
+    if (task == nullptr) {
+      // Before we take a task, since a value's destructor may be slow.
+      context().ReleaseSpare();
+      task = scheduler_.Next(state_);
+      if (task == nullptr) break;
     }
-    if (task == nullptr) task = scheduler_.Next(state_);
-    if (task == nullptr) break;
-    // Before the claim, since a value's destructor may wait for this task.
-    // Until then, another may take the context of one that has a Future.
-    if (task->future() != nullptr || task->context.values != inherited_)
-      ReleaseContext();
-    if (!scheduler_.Claim(*task)) continue;
-    if (inherited_ == nullptr) inherited_ = task->context.values;
-    if (IsChanged()) Reset();  // Another thread may have changed us.
-    Run(*task);
+    // Another thread may have changed our settings.
+    if (undo_log_.is_changed()) Reset(/*keeps_foreground=*/false);
+    kept = Run(*task);
   }
-  has_returned_ = true;
 }
 
-void Worker::ReleaseContext() {
-  const ContextMap last = std::move(inherited_);
-  state_.spent.Release();
-}
-
-void Worker::Run(Task& task, bool keeps_foreground) {
-  running_.push_back(&task);
-  context_->Push(std::move(task.context));
-  Invoke(task);
-  task.DestroyCall();
-  if (ContextMap values = context_->Pop(); values == inherited_) {
-    state_.spent.Keep(std::move(values));
-  }
-  // Whoever sees the task done must find its context released.
-  if (task.future() != nullptr && running_.size() == 1) ReleaseContext();
+const ContextNode* Worker::Run(Task& task, bool keeps_foreground) {
+  runner_.Begin(task);
+  runner_.Invoke(task, scheduler_.StopSource(state_));
+  const ContextNode* const kept = runner_.EndCall(task);
   if (IsChanged()) Reset(keeps_foreground);
-  running_.pop_back();
-  Retire(task);
-}
-
-inline void Worker::Invoke(Task& task) const {
-  FutureTask* const future = catches_ ? task.future() : nullptr;
-  if (future != nullptr) {
-    future->set_exception(
-        Catch([&] { task.Invoke(scheduler_.stop_source()); }));
-  } else {
-    task.Invoke(scheduler_.stop_source());
-  }
+  runner_.Retire(task);
+  return kept;
 }
 
 void Worker::Reset(bool keeps_foreground) {
-  context_->ExchangeBound(original_);
+  original_float_mode_.MakeCurrent();
+  context().ExchangeBound(original_bound_);
   const std::unique_lock lock = thread_->Lock();
   undo_log_.Undo(*thread_, keeps_foreground);
 }
 
-bool Worker::TryRunInline(FutureTask& task) {
-  if (!scheduler_.TryClaimInline(task, state_)) {
-    return std::ranges::find(running_, &task) == running_.end();
-  }
-  // The waiter must not be able to catch what is meant to terminate.
-  std::exception_ptr escaped = Catch([&] {
-    if (IsChanged()) {
-      RunAside(task);
-    } else {
-      Run(task);
-    }
-  });
-  if (escaped) TerminateWith(std::move(escaped));
-  return true;
-}
-
-void Worker::RunAside(Task& task) {
-  // The waiting task's changes are undone meanwhile. It stays foreground if it
-  // was, or the process could end under it.
+// The waiting task's changes are undone while `f` runs. It stays foreground if
+// it was, or the process could end under it.
+template <typename F>
+void Worker::WithChangesUndone(F f) {
   std::unique_lock lock = thread_->Lock();
   Changes redo = undo_log_.Undo(*thread_, /*keeps_foreground=*/true);
   redo.foreground = thread_->settings().foreground();
   lock.unlock();
-  ThreadBound waiters = context_->ExchangeBound(original_);
-  Run(task, /*keeps_foreground=*/true);
-  context_->ExchangeBound(std::move(waiters));
+  const FloatMode float_mode = FloatMode::Current();
+  original_float_mode_.MakeCurrent();
+  ThreadBound bound = context().ExchangeBound(original_bound_);
+
+  f();
+
+  context().ExchangeBound(std::move(bound));
+  float_mode.MakeCurrent();
   lock.lock();
   thread_->settings().Change(std::move(redo)).IgnoreError();
 }
 
-bool Worker::End() {
-  if (!has_returned_) {
-    Reset();  // The replacement inherits from this thread.
-    while (!running_.empty()) {
-      Task& task = *running_.back();
-      running_.pop_back();
-      task.DestroyCall();
-      if (task.future() == nullptr)
-        Failure::Aborted(kTaskLabel).Log(kTaskLabel);
-      Retire(task);
+std::optional<absl::Status> Worker::TryRunInline(FutureTask& task) {
+  if (stack_top_ - StackPosition() > thread_->stack_size / 2) {
+    return RunOnStandIn(task);
+  }
+  if (!scheduler_.TryRemove(task, state_)) return CheckNotInside(task);
+  if (IsChanged()) {
+    WithChangesUndone([&] { Run(task, /*keeps_foreground=*/true); });
+  } else {
+    Run(task);
+  }
+  return absl::OkStatus();
+}
+
+std::optional<absl::Status> Worker::RunOnStandIn(FutureTask& task) {
+  if (!state_.queue.MakeRoom()) {
+    return absl::ResourceExhaustedError("weft: Get: out of memory");
+  }
+  if (!scheduler_.TryRemove(task, state_)) return CheckNotInside(task);
+  absl::Status status;
+  bool has_run = false;
+  const absl::Cleanup put_back = [&] {
+    if (!has_run) scheduler_.PutBack(task, state_);
+  };
+  // A new thread inherits some settings from its creator.
+  WithChangesUndone([&] {
+    status = pool_.RunOnStandIn(*this, task);
+    has_run = status.ok();
+  });
+  if (has_run) return status;
+  return absl::ResourceExhaustedError(
+      absl::StrCat("weft: Get: half of this worker's stack is used, and no "
+                   "thread could be started to run the task: ",
+                   status.message()));
+}
+
+std::optional<absl::Status> Worker::CheckNotInside(
+    const FutureTask& task) const {
+  for (const Worker* worker = this; worker; worker = worker->blocked_) {
+    if (worker->runner_.IsRunning(task)) {
+      return absl::FailedPreconditionError(
+          "weft: Get: a task cannot wait for itself");
     }
-    ReleaseContext();
+  }
+  return std::nullopt;
+}
+
+bool Worker::End() {
+  const bool is_cut_short = !has_returned_;
+  if (is_cut_short) {
+    Reset(/*keeps_foreground=*/false);  // A replacement inherits from us.
+    runner_.AbortAll("a pool's task");
   }
   const std::unique_lock lock = thread_->Lock();
   thread_->data(worker_observer) = nullptr;
-  return !has_returned_;
+  return is_cut_short && blocked_ == nullptr && !scheduler_.is_inherited();
 }
 
 }  // namespace weft::internal

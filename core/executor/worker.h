@@ -1,22 +1,25 @@
-// Running tasks, each on a clean thread.
+// Running a pool's tasks, each on a clean thread.
 
 #ifndef WEFT_CORE_EXECUTOR_WORKER_H_
 #define WEFT_CORE_EXECUTOR_WORKER_H_
 
-#include <vector>
+#include <cstdint>
+#include <optional>
 
 #include "absl/status/status.h"
 #include "weft/context/context_map.h"
 #include "weft/context/thread_context.h"
 #include "weft/executor/scheduler.h"
 #include "weft/executor/task.h"
+#include "weft/executor/task_runner.h"
 #include "weft/executor/undo_log.h"
+#include "weft/shared/processor.h"
 #include "weft/thread/observer.h"
-#include "weft/thread/thread_state.h"
 
 namespace weft::internal {
 
 class Worker;
+class Workers;
 
 // Marks a worker's thread. It is set and cleared under that thread's lock.
 struct WorkerMark final : ThreadData {
@@ -33,13 +36,11 @@ class WorkerObserver final : public ThreadObserver {
 };
 extern constinit WorkerObserver worker_observer;
 
-// Lives as long as its thread, which alone uses it.
+// One of a pool's threads, which alone uses this.
 class Worker {
  public:
-  Worker(Scheduler& scheduler, int index, bool catches)
-      : scheduler_(scheduler),
-        state_(scheduler.state(index)),
-        catches_(catches) {}
+  // `blocked` is the worker that this one stands in for, if any.
+  Worker(Workers& pool, WorkerState& state, const Worker* blocked = nullptr);
 
   static Worker* Current() {
     const auto* const mark = ObservedThread::Find<WorkerMark>(worker_observer);
@@ -48,43 +49,49 @@ class Worker {
 
   Scheduler& scheduler() const { return scheduler_; }
   WorkerState& state() const { return state_; }
+  ThreadContext& context() const { return runner_.context(); }
 
   // Makes the caller this worker, and its present state the original one.
   void Begin();
-  // Runs tasks until the pool has closed.
+  // Runs tasks until the pool has ended.
   void Work();
-  // Returns true if Work was cut short by the OS's exit call, in which case it
-  // fails the tasks that were running.
+  // Runs one task. Returns its context if that has been set aside, as
+  // TaskRunner::EndCall describes.
+  const ContextNode* Run(Task& task, bool keeps_foreground = false);
+  void NoteReturn() { has_returned_ = true; }
+  // Fails the tasks that the OS's exit call has cut short, if there was no
+  // NoteReturn. Returns true if the pool then needs a replacement.
   bool End();
 
-  // Runs `task` now unless it has started. Returns false if that was on this
-  // very thread, so that it cannot be waited for.
-  bool TryRunInline(FutureTask& task);
+  // Runs `task` now, unless it has started. Gives nothing if it has started on
+  // another worker, so that the caller must wait.
+  std::optional<absl::Status> TryRunInline(FutureTask& task);
 
  private:
   friend class WorkerObserver;
 
-  void Run(Task& task, bool keeps_foreground = false);
-  void Invoke(Task& task) const;
-  void RunAside(Task& task);
-  void ReleaseContext();
   bool IsChanged() const {
-    return undo_log_.is_changed() || context_->bound() != original_;
+    return undo_log_.is_changed() || context().bound() != original_bound_ ||
+           FloatMode::Current() != original_float_mode_;
   }
-  void Reset(bool keeps_foreground = false);
+  void Reset(bool keeps_foreground);
+  std::optional<absl::Status> RunOnStandIn(FutureTask& task);
+  std::optional<absl::Status> CheckNotInside(const FutureTask& task) const;
+  template <typename F>
+  void WithChangesUndone(F f);
 
+  Workers& pool_;
   Scheduler& scheduler_;
   WorkerState& state_;
-  const bool catches_;
+  const Worker* const blocked_;
   ThreadState* thread_ = nullptr;
-  ThreadContext* context_ = nullptr;
-  ThreadBound original_;
+  uintptr_t stack_top_ = 0;
+  TaskRunner runner_;
+
+  ThreadBound original_bound_;
+  FloatMode original_float_mode_;
   UndoLog undo_log_;
   bool has_returned_ = false;
-  // Outermost first. Not on the stack, which the OS's exit call may abandon.
-  std::vector<Task*> running_;
-  // The context that the latest outermost task came with.
-  ContextMap inherited_;
 };
 
 }  // namespace weft::internal

@@ -16,8 +16,8 @@
 #include "weft/seam/process_exit.h"
 #include "weft/shared/fork_safe.h"
 #include "weft/shared/list.h"
-#include "weft/thread/event.h"
 #include "weft/thread/observer.h"
+#include "weft/thread/parker.h"
 #include "weft/thread/thread_state.h"
 
 namespace weft::internal {
@@ -87,6 +87,15 @@ LocalValue* MakeOrNull(absl::FunctionRef<LocalValue*()> make) {
 
 LocalTable::LocalTable() : thread(ThreadState::Current()) {}
 
+LocalValue* LocalKey::FindOrCreate(absl::FunctionRef<LocalValue*()> make) {
+  CheckCopy();
+  const auto* const table =
+      ObservedThread::Find<LocalTable>(ObserverFor(at_exit_));
+  LocalValue* const value =
+      table != nullptr ? table->slots.Find(index_) : nullptr;
+  return value != nullptr ? value : Create(make);
+}
+
 LocalValue* LocalKey::Create(absl::FunctionRef<LocalValue*()> make) {
   const absl::Cleanup restore = [os = backend::GetLastOsError(), c = errno] {
     errno = c;
@@ -115,6 +124,8 @@ bool LocalKey::Insert(LocalValue& value, LocalTable& table) {
   const std::lock_guard lock(locals.mutex);
   if (index_ == kNoIndex) index_ = locals.indices.Take().value_or(kNoIndex);
   if (index_ == kNoIndex || !table.slots.Reserve(index_)) return false;
+  if (index_ < SlotTable<LocalValue>::kLowCount)
+    marked_index_ = Mark() + index_;
   value.key = this;
   values_.PushBack(&value);
   GiveToThread(value, table);

@@ -68,20 +68,21 @@ class LocalKey {
   LocalKey& operator=(const LocalKey&) = delete;
   ~LocalKey();
 
-  // The caller's value, or null. `at_exit` is the key's own, as a constant.
-  LocalValue* Find(AtExit at_exit) const {
-    CheckCopy();
+  // The caller's value in the usual case, and otherwise null. `at_exit` is the
+  // key's own, as a constant.
+  LocalValue* FindQuickly(AtExit at_exit) const {
     const auto* const table =
         ObservedThread::Find<LocalTable>(ObserverFor(at_exit));
     // Indices are reused. Acquire, to see that the previous key cleared our
     // slot.
-    const size_t index = index_.load(std::memory_order_acquire);
-    return table != nullptr ? table->slots.Find(index) : nullptr;
+    const uintptr_t index =
+        marked_index_.load(std::memory_order_acquire) - Mark();
+    return table != nullptr ? table->slots.FindLow(index) : nullptr;
   }
 
-  // Gives the caller a spare value, or else what `make` returns. Null if memory
-  // runs out.
-  LocalValue* Create(absl::FunctionRef<LocalValue*()> make);
+  // The caller's value. If it has none, it gets a spare one or else what `make`
+  // returns. Null if memory runs out.
+  LocalValue* FindOrCreate(absl::FunctionRef<LocalValue*()> make);
 
   void ForEach(absl::FunctionRef<void(LocalValue&)> visit);
 
@@ -93,12 +94,16 @@ class LocalKey {
   static LocalObserver& ObserverFor(AtExit at_exit) {
     return at_exit == AtExit::kDestroy ? local_observer : combinable_observer;
   }
+  static uintptr_t Mark() {
+    return reinterpret_cast<uintptr_t>(&local_observer);
+  }
   void CheckCopy() const {
     copy_.Check(&local_observer, "ThreadLocal or Combinable");
   }
   bool keeps_values() const {
     return at_exit_ == AtExit::kKeepForAnotherThread;
   }
+  LocalValue* Create(absl::FunctionRef<LocalValue*()> make);
   LocalValue* TakeSpare(LocalTable& table);
   bool Insert(LocalValue& value, LocalTable& table);
   // These two need the lock.
@@ -107,6 +112,9 @@ class LocalKey {
 
   const CopyMark copy_{&local_observer};
   std::atomic<size_t> index_ = kNoIndex;
+  // `index_` plus Mark() if it is low, and otherwise zero. Another copy of weft
+  // has a mark far from ours, and so finds nothing by this.
+  std::atomic<uintptr_t> marked_index_ = 0;
   const AtExit at_exit_;
   Values values_;
   List<LocalValue, &LocalValue::in_table> spare_;

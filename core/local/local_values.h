@@ -25,9 +25,10 @@ class LocalValues {
   }
 
   T* GetOrNull() {
-    LocalValue* value = key_.Find(kAtExit);
+    LocalValue* value = key_.FindQuickly(kAtExit);
     if (ABSL_PREDICT_FALSE(value == nullptr)) {
-      value = key_.Create([this] { return new (std::nothrow) Value(make_); });
+      value =
+          key_.FindOrCreate([this] { return new (std::nothrow) Value(make_); });
       if (value == nullptr) return nullptr;
     }
     return std::addressof(static_cast<Value*>(value)->value);

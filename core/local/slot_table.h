@@ -2,6 +2,7 @@
 #define WEFT_CORE_LOCAL_SLOT_TABLE_H_
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <memory>
 #include <new>
@@ -10,13 +11,22 @@
 
 namespace weft::internal {
 
-// A sparse array of pointers. It is made of pages, so that one slot with a high
-// index costs one page and not all of those below it.
+// A sparse array of pointers. The low indices are in one array, which is
+// quickest. The rest are in pages, so that one slot with a high index costs one
+// page and not all of those below it.
 template <typename T>
 class SlotTable {
  public:
+  static constexpr size_t kLowCount = 2048;
+
+  // Null unless `index` is low and has been set.
+  T* FindLow(size_t index) const {
+    return index < low_.size() ? low_[index] : nullptr;
+  }
+
   // Null unless it has been set.
   T* Find(size_t index) const {
+    if (index < kLowCount) return FindLow(index);
     if (index / kPageSize >= pages_.size()) return nullptr;
     const Page* const page = pages_[index / kPageSize].get();
     return page != nullptr ? (*page)[index % kPageSize] : nullptr;
@@ -24,6 +34,7 @@ class SlotTable {
 
   // Makes room for Set. Returns false if memory runs out.
   bool Reserve(size_t index) {
+    if (index < kLowCount) return low_.Reach(std::bit_ceil(index + 1) - 1);
     if (!pages_.Reach(index / kPageSize)) return false;
     std::unique_ptr<Page>& page = pages_[index / kPageSize];
     if (page == nullptr) page.reset(new (std::nothrow) Page());
@@ -31,13 +42,16 @@ class SlotTable {
   }
 
   void Set(size_t index, T* value) {
-    (*pages_[index / kPageSize])[index % kPageSize] = value;
+    (index < kLowCount ? low_[index]
+                       : (*pages_[index / kPageSize])[index % kPageSize]) =
+        value;
   }
 
  private:
   static constexpr size_t kPageSize = 128;
   using Page = std::array<T*, kPageSize>;
 
+  GrowableArray<T*> low_;
   GrowableArray<std::unique_ptr<Page>> pages_;
 };
 

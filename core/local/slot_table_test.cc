@@ -10,7 +10,7 @@ namespace {
 
 TEST(SlotTable, FindsOnlyWhatWasSet) {
   SlotTable<const size_t> table;
-  static constexpr size_t kIndices[] = {0, 128, 1'000'000, 126};
+  static constexpr size_t kIndices[] = {0, 2048, 1'000'000, 2046};
   for (const size_t& index : kIndices) {
     ASSERT_TRUE(table.Reserve(index));
     table.Set(index, &index);

@@ -27,6 +27,8 @@ class Body : public Call, public Result {
   virtual void OnEntry() {}
   // On the thread, once the call has ended by any route and been destroyed.
   virtual void OnDone() {}
+  // On any thread that asks this one to stop. Returns false to refuse.
+  virtual bool OnStopRequest() { return true; }
 
  private:
   friend class ThreadState;

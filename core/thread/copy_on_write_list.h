@@ -30,6 +30,42 @@ class CopyOnWriteList {
     return {node.release(), Remove};
   }
 
+  // Gives one thread the snapshot without the lock or a shared count, unless
+  // the list has changed. It keeps no removed entry alive.
+  class Reader {
+   public:
+    Reader() {
+      auto& state = ForkSafe<State>::Get();
+      const std::lock_guard lock(state.mutex);
+      state.readers.PushBack(this);
+    }
+    Reader(const Reader&) = delete;
+    Reader& operator=(const Reader&) = delete;
+    ~Reader() {
+      auto& state = ForkSafe<State>::Get();
+      const std::lock_guard lock(state.mutex);
+      state.readers.Remove(this);
+      owned_ = nullptr;
+    }
+
+    // Null if there are none.
+    std::shared_ptr<const Entries> Snapshot() {
+      if (auto entries = cached_.lock()) return entries;
+      auto& state = ForkSafe<State>::Get();
+      const std::lock_guard lock(state.mutex);
+      cached_ = owned_ = Collect(state.nodes);
+      return owned_;
+    }
+
+   private:
+    friend class CopyOnWriteList;
+
+    std::shared_ptr<const Entries>
+        owned_;  // Under the lock. A change drops it.
+    std::weak_ptr<const Entries> cached_;
+    Link<Reader> link_;
+  };
+
   // Relaxed: whoever must see an Add is ordered after it by other means.
   static bool IsEmpty() { return is_empty_.load(std::memory_order_relaxed); }
 
@@ -38,13 +74,7 @@ class CopyOnWriteList {
     if (IsEmpty()) return nullptr;
     auto& state = ForkSafe<State>::Get();
     const std::lock_guard lock(state.mutex);
-    if (state.snapshot == nullptr && !state.nodes.empty()) {
-      Entries entries;
-      for (Node* node = state.nodes.front(); node; node = Nodes::Next(node)) {
-        entries.push_back(node->value);
-      }
-      state.snapshot = std::make_shared<const Entries>(std::move(entries));
-    }
+    if (state.snapshot == nullptr) state.snapshot = Collect(state.nodes);
     return state.snapshot;
   }
 
@@ -55,8 +85,20 @@ class CopyOnWriteList {
   };
   using Nodes = List<Node, &Node::link>;
 
+  using Readers = List<Reader, &Reader::link_>;
+
+  static std::shared_ptr<const Entries> Collect(const Nodes& nodes) {
+    if (nodes.empty()) return nullptr;
+    Entries entries;
+    for (Node* node = nodes.front(); node; node = Nodes::Next(node)) {
+      entries.push_back(node->value);
+    }
+    return std::make_shared<const Entries>(std::move(entries));
+  }
+
   struct State {
     Nodes nodes;
+    Readers readers;
     std::shared_ptr<const Entries> snapshot;  // Null after a change.
   };
 
@@ -66,13 +108,16 @@ class CopyOnWriteList {
     Edit([&](Nodes& nodes) { nodes.Remove(node.get()); });
   }
 
+  // No entry is destroyed under the lock, since its node outlasts this call.
   template <typename F>
   static void Edit(F edit) {
-    std::shared_ptr<const Entries> stale;  // Destroyed outside the lock.
     auto& state = ForkSafe<State>::Get();
     const std::lock_guard lock(state.mutex);
     edit(state.nodes);
-    stale.swap(state.snapshot);
+    state.snapshot = nullptr;
+    for (Reader* r = state.readers.front(); r; r = Readers::Next(r)) {
+      r->owned_ = nullptr;
+    }
     is_empty_ = state.nodes.empty();
   }
 

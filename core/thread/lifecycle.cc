@@ -196,6 +196,7 @@ void Lifecycle::Answer(absl::Status status) {
 // Each step is marked done before it runs. If user code in it leaves by the
 // OS's exit call, the backend calls again, and we go on with the next.
 void Lifecycle::Finish() {
+  if (step_ != Step::kAwaitingOptions) thread_.TellObserversOfBodyEnd();
   if (step_ == Step::kInBody) {
     step_ = Step::kAfterBody;
     body().DestroyCall();

@@ -54,6 +54,12 @@ void ObservedThread::StartObservers() {
   }
 }
 
+void ObservedThread::TellObserversOfBodyEnd() {
+  for (ThreadObserver* const observer : Observers()) {
+    if (data(*observer) != nullptr) observer->OnBodyEnd(*data(*observer));
+  }
+}
+
 void ObservedThread::ExitObservers(Stage first) {
   // We look again each time, as a destructor can give the thread new data.
   for (;;) {

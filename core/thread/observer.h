@@ -47,6 +47,8 @@ class ThreadObserver {
   // called again.
   virtual void OnStart(ThreadData&) {}
   virtual void OnExit(ThreadData&) {}
+  // Likewise, as soon as the body has ended and before any of the teardown.
+  virtual void OnBodyEnd(ThreadData&) {}
 
   // These three are called under the thread's lock.
 
@@ -109,6 +111,7 @@ class ObservedThread : public backend::NativeThread {
   }
 
   void StartObservers();
+  void TellObserversOfBodyEnd();
   // Exits every stage from the last down to `first`.
   void ExitObservers(ThreadObserver::Stage first);
   // For a thread that will never run.

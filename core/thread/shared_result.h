@@ -19,6 +19,7 @@ class SharedResult {
     if (body_ != nullptr) body_->~Body();
   }
 
+  bool has_body() const { return body_ != nullptr; }
   Body& body() const { return *body_; }
 
   void Release() {

@@ -1,39 +1,62 @@
-// Brief waits, of microseconds. None happens where the caller has one CPU.
+// Polling for a moment before going to sleep.
 
 #ifndef WEFT_CORE_THREAD_SPIN_H_
 #define WEFT_CORE_THREAD_SPIN_H_
 
-#include <atomic>
-#include <cstdint>
+#include <algorithm>
+#include <chrono>
 
 #include "absl/functional/function_ref.h"
 
 namespace weft::internal {
 
-// Polls `done` for about as long as a sleep and a wake-up would take. Returns
-// its last answer.
+// Polls `done` under the caller's own SpinPolicy, and returns its last answer.
+// A thread that has only one CPU asks once.
 bool SpinUntil(absl::FunctionRef<bool()> done);
 
-// How many items a queue has ever had. Relaxed: it is only a hint.
-class Arrivals {
+// A spin pays if the wait is shorter than a sleep and a wake-up would be. A
+// thread's waits tend to resemble each other. So after spins that did not pay,
+// it rests from spinning, for twice as long each time.
+class SpinPolicy {
  public:
-  uint32_t count() const { return count_.load(std::memory_order_relaxed); }
-  // Under the queue's lock.
-  void Add() { count_.store(count() + 1, std::memory_order_relaxed); }
+  using Clock = std::chrono::steady_clock;
+
+  // About what it takes to wake a thread on an idle CPU.
+  static constexpr Clock::duration kMaxSpin = std::chrono::microseconds(50);
+  // Spins that do not pay then take a thousandth of the thread's time.
+  static constexpr Clock::duration kMaxRest = 1000 * kMaxSpin;
+
+  // `Machine` has Now(), Relax() and GiveWay(), which yields the CPU.
+  template <typename Machine>
+  bool SpinUntil(Machine& machine, absl::FunctionRef<bool()> done) {
+    const Clock::time_point start = machine.Now();
+    if (start < rest_until_) return false;
+    for (bool has_yielded = false;;) {
+      machine.Relax();
+      const bool is_done = done();
+      const Clock::duration spent = machine.Now() - start;
+      if (spent > kMaxSpin) {
+        // The yield can make `spent` a whole time slice, and the rest as long.
+        rest_until_ = start + spent + std::min(spent * rest_factor_, kMaxRest);
+        rest_factor_ = std::min(2 * rest_factor_ + 1, 1000);
+        return is_done;
+      }
+      if (is_done) {
+        rest_factor_ = 0;
+        return true;
+      }
+      // Once, in case the thread that we wait for is queued on this very CPU.
+      if (!has_yielded && spent > kMaxSpin / 25) {
+        machine.GiveWay();
+        has_yielded = true;
+      }
+    }
+  }
 
  private:
-  std::atomic<uint32_t> count_ = 0;
+  Clock::time_point rest_until_;
+  int rest_factor_ = 0;
 };
-
-// Gives a busy producer a moment to fill its queue. Taking each item as it
-// comes would move the queue between the CPUs' caches every time.
-void Linger(const Arrivals& arrivals);
-
-// Waits a moment after finding a queue's lock taken. If that happens twice in a
-// row, another thread is streaming items through the queue. Taking turns with
-// it would be slower than either alone, so the caller then gives up its CPU
-// too.
-void BackOff();
 
 }  // namespace weft::internal
 

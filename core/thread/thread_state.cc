@@ -114,6 +114,7 @@ void ThreadState::PrepareStopToken() {
 bool ThreadState::RequestStop() {
   // An inherited thread may have held the stop state's lock, and hears nothing.
   if (is_inherited_) return false;
+  if (result_.has_body() && !result_.body().OnStopRequest()) return false;
   const bool is_first = !stop_requested_.exchange(true);
   return stop_source_.stop_possible() ? stop_source_.request_stop() : is_first;
 }

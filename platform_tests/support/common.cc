@@ -9,7 +9,25 @@
 #include "absl/base/config.h"
 #include "weft/test/os.h"
 
+#ifdef __SSE__
+#include <xmmintrin.h>
+#elif defined(_MSC_VER)
+#include <float.h>
+#endif
+
 namespace weft::test {
+
+void OsFlushToZero() {
+#ifdef __SSE__
+  _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
+#elif defined(_MSC_VER)
+  _controlfp(_DN_FLUSH, _MCW_DN);
+#else
+  uint64_t control = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(control));
+  asm volatile("msr fpcr, %0" : : "r"(control | 1 << 24));
+#endif
+}
 
 bool IsSanitized() {
 #if defined(ABSL_HAVE_ADDRESS_SANITIZER) || defined(ABSL_HAVE_THREAD_SANITIZER)

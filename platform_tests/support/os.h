@@ -31,6 +31,7 @@ int OsPriority();            // Higher is more urgent.
 int OsCurrentCpu();
 std::vector<int> OsAffinity();  // Empty where threads cannot be pinned.
 void OsPin(int cpu);
+void OsFlushToZero();    // Makes results that are too tiny to be normal zero.
 uint32_t OsLastError();  // errno where there is no other.
 void OsSetLastError(uint32_t error);
 

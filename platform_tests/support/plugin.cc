@@ -61,6 +61,12 @@ WEFT_EXPORT int CallGetInContext(const weft::ContextLocal<int>& theirs) {
   return *theirs.Get();
 }
 WEFT_EXPORT int CallJoin(weft::Thread<int>& theirs) { return *theirs.Join(); }
+WEFT_EXPORT bool CallSchedule(weft::ThreadPool& theirs) {
+  return theirs.Schedule([] {}).ok();
+}
+WEFT_EXPORT bool CallPost(weft::RunLoop& theirs, void (*work)()) {
+  return theirs.Post(work).ok();
+}
 WEFT_EXPORT bool CallFindsOwnKeyIn(const weft::ExecutionContext& theirs) {
   const auto bound = key.Bind(-1);
   return theirs.Run([] { return key.Get() != nullptr; });

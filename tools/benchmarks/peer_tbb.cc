@@ -2,6 +2,7 @@
 #include <tbb/global_control.h>
 #include <tbb/task_arena.h>
 #include <tbb/task_group.h>
+#include <tbb/version.h>
 
 #include <utility>
 
@@ -10,6 +11,8 @@
 
 namespace weft::race {
 namespace {
+
+static_assert(TBB_VERSION_MAJOR >= 2023, "found an older oneTBB first");
 
 // Every slot is a worker's, so that tasks run on the pool and not on the
 // caller.

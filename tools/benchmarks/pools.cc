@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/base/attributes.h"
+#include "tools/benchmarks/pool_latency.h"
 #include "tools/benchmarks/race.h"
 #include "weft/context.h"
 #include "weft/synchronization_context.h"
@@ -58,6 +59,7 @@ const Entries entries([] {
     auto root = Must(pool.pool->Submit(Fork, pool.pool.get(), kForkDepth));
     ABSL_CHECK_EQ(Must(root.Get()), 1 << kForkDepth);
   });
+  EnterLatency<Pool>("weft");
   EnterLoop<Loop>("weft");
 });
 

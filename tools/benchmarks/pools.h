@@ -9,6 +9,7 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -25,6 +26,14 @@ namespace weft::race {
 inline std::array<int, 2> WorkerCounts() {
   const int cpus = static_cast<int>(std::thread::hardware_concurrency());
   return {cpus, 8 * cpus};
+}
+
+// From one worker to one for each CPU, and then far more.
+inline std::set<int> SweptWorkerCounts() {
+  const int cpus = WorkerCounts().front();
+  std::set<int> counts = {cpus, 16, 64, 256};
+  for (int count = 1; count < cpus; count *= 2) counts.insert(count);
+  return counts;
 }
 
 // Tells the timed thread when all of a round's tasks have run.
@@ -136,6 +145,10 @@ void EnterPool(const std::string& contender) {
     EnterBurst<Pool, 100'000>(table, prefix + "submit 7 that compute and wait",
                               contender, workers);
   }
+  for (const int workers : SweptWorkerCounts()) {
+    EnterStream<Pool, 16>("Scaling", absl::StrCat(workers, " workers: "),
+                          contender, workers, 1);
+  }
 }
 
 template <typename Loop>
@@ -156,6 +169,11 @@ void EnterNested(const std::string& name, int tasks,
     EnterPoolRound<Pool>({"Pool, tasks that submit tasks",
                           absl::StrCat(workers, " workers: ", name), tasks},
                          contender, workers, round);
+  }
+  for (const int workers : SweptWorkerCounts()) {
+    EnterPoolRound<Pool>(
+        {"Scaling", absl::StrCat(workers, " workers: ", name), tasks},
+        contender, workers, round);
   }
 }
 

@@ -118,7 +118,10 @@ class Reporter final : public benchmark::BenchmarkReporter {
       Entry& entry =
           *std::ranges::find(AllEntries(), run.run_name.function_name, NameOf);
       entry.samples.wall.push_back(run.GetAdjustedRealTime() / entry.row.items);
-      entry.samples.cpu.push_back(run.GetAdjustedCPUTime() / entry.row.items);
+      entry.samples.cpu.push_back(entry.row.measures_itself
+                                      ? entry.samples.wall.back()
+                                      : run.GetAdjustedCPUTime() /
+                                            entry.row.items);
     }
   }
 };
@@ -130,7 +133,12 @@ size_t Race(const std::vector<const Entry*>& row, std::ostream& errors) {
   for (const Entry* const entry : row) {
     auto* const timed =
         benchmark::RegisterBenchmark(NameOf(*entry), entry->run);
-    timed->UseRealTime()->MeasureProcessCPUTime();
+    timed->MeasureProcessCPUTime();
+    if (entry->row.measures_itself) {
+      timed->UseManualTime()->Iterations(1);
+    } else {
+      timed->UseRealTime();
+    }
     if (entry->row.min_seconds > 0) timed->MinTime(entry->row.min_seconds);
   }
   Reporter reporter;

@@ -18,6 +18,8 @@ struct Row {
   std::string name;
   int items;               // How many threads, tasks or calls one round has.
   double min_seconds = 0;  // For each repetition, if the default is too short.
+  // A repetition is one round, which gives its figure by SetIterationTime.
+  bool measures_itself = false;
 };
 
 // Enters `contender` in `row`. Ours is called "weft". `run` sets up, and then

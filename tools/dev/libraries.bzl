@@ -13,6 +13,7 @@ def _dev_libraries_impl(ctx):
     if result.return_code != 0:
         fail(result.stderr + _HOW)
     ctx.symlink(prefix + "/include", "include")
+    ctx.symlink(prefix + "/lib", "lib")
     ctx.symlink("/usr/include/eigen3", "eigen3")
     ctx.symlink(ctx.attr._build_file, "BUILD")
 

@@ -2,7 +2,7 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 
 package(default_visibility = ["//visibility:public"])
 
-# These three are on the host compiler's own search paths.
+# These two are on the host compiler's own search paths.
 cc_library(
     name = "asio",
     linkopts = ["-pthread"],
@@ -12,7 +12,7 @@ cc_library(
 cc_library(
     name = "boost_thread",
     linkopts = [
-        "-lboost_thread",
+        "-l:libboost_thread.a",
         "-pthread",
     ],
     target_compatible_with = ["@platforms//os:linux"],
@@ -20,7 +20,16 @@ cc_library(
 
 cc_library(
     name = "tbb",
-    linkopts = ["-ltbb"],
+    srcs = [
+        "lib/libstdc++.so.6",
+        "lib/libtbb.so.12",
+        "lib/libtbbmalloc.so.2",
+    ],
+    hdrs = glob([
+        "include/oneapi/**",
+        "include/tbb/**",
+    ]),
+    includes = ["include"],
     target_compatible_with = ["@platforms//os:linux"],
 )
 

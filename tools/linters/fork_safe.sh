@@ -3,10 +3,10 @@
 # could find locked. Run from the root of the checkout.
 set -euo pipefail
 
-readonly FORBIDDEN='absl/synchronization|absl/base/call_once|absl::ErrnoToStatus\('
+readonly FORBIDDEN='^[^/]*absl::(Mutex|CondVar|Notification|BlockingCounter|call_once|ErrnoToStatus\()'
 
 # A scan that cannot fail proves nothing, so each run first tries it on a known line.
-grep -qE "${FORBIDDEN}" <<<'#include "absl/synchronization/mutex.h"'
+grep -qE "${FORBIDDEN}" <<<'  absl::Mutex mutex_;'
 
 if grep -rnE --exclude='*_test.cc' "${FORBIDDEN}" core backends; then
   echo 'these are not safe across a fork: see backends/shared/fork_safe.h'

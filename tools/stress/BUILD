@@ -8,6 +8,8 @@ cc_library(
         "actor.cc",
         "actor.h",
         "ledger.h",
+        "scheduling.cc",
+        "scheduling.h",
         "stress.cc",
     ],
     linkstatic = True,

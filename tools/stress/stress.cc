@@ -16,6 +16,7 @@
 #include "absl/flags/parse.h"
 #include "absl/log/absl_check.h"
 #include "absl/log/globals.h"
+#include "absl/status/status.h"
 #include "absl/strings/str_format.h"
 #include "absl/synchronization/blocking_counter.h"
 #include "absl/synchronization/notification.h"
@@ -23,12 +24,14 @@
 #include "absl/time/time.h"
 #include "tools/stress/actor.h"
 #include "tools/stress/ledger.h"
+#include "tools/stress/scheduling.h"
 #include "weft/main_scope.h"
 #include "weft/test/allocations.h"
 #include "weft/test/os.h"
 #include "weft/thread.h"
 
-ABSL_FLAG(absl::Duration, duration, absl::Seconds(30), "How long to mix.");
+ABSL_FLAG(absl::Duration, duration, absl::Seconds(30),
+          "How long to mix. The scheduler then gets half as long again.");
 ABSL_FLAG(uint64_t, seed, 1, "Fixes each actor's choices, but not the timing.");
 ABSL_FLAG(int, actors, 6, "How many threads do the mixing.");
 ABSL_FLAG(int, churn, 0, "Also start and end this many threads.");
@@ -101,6 +104,16 @@ void Mix(absl::Duration duration, uint64_t seed, Pulses& pulses) {
         [] { return "threads did not end"; });
 }
 
+void Schedule(absl::Duration duration, uint64_t seed,
+              std::atomic<int64_t>& pulse) {
+  const absl::Time end = absl::Now() + duration;
+  for (uint64_t round = 0; absl::Now() < end; ++round) {
+    pulse = Now();
+    const absl::Status status = StressScheduler(seed * 1000 + round);
+    if (!status.ok()) Fail(std::string(status.message()));
+  }
+}
+
 void Churn(int count, std::atomic<int64_t>& pulse) {
   std::vector<Thread<>> window(64);
   for (int i = 0; i < count; ++i) {
@@ -158,6 +171,10 @@ void Main() {
   const int64_t blocks = test::LiveAllocations();
 
   Mix(absl::GetFlag(FLAGS_duration), seed, pulses);
+  // On a thread of its own, whose cache of blocks ends with it.
+  ABSL_CHECK_OK(Spawn(Schedule, absl::GetFlag(FLAGS_duration) / 2, seed,
+                      std::ref(pulses[0]))
+                    ->Join());
   Churn(absl::GetFlag(FLAGS_churn), pulses[0]);
   const test::Usage after = Settle(threads);
   const std::string summary = absl::StrFormat(

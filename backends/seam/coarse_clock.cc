@@ -1,0 +1,16 @@
+#include "weft/seam/coarse_clock.h"
+
+#include <chrono>
+#include <cstdint>
+
+#include "absl/base/attributes.h"
+
+namespace weft::backend {
+
+ABSL_ATTRIBUTE_WEAK uint32_t CoarseTick() {
+  return static_cast<uint32_t>(
+      std::chrono::steady_clock::now().time_since_epoch() /
+      std::chrono::milliseconds(1));
+}
+
+}  // namespace weft::backend

@@ -1,0 +1,16 @@
+// Optional: a clock that is cheap enough to read before every task. By default
+// it is std::chrono::steady_clock.
+
+#ifndef WEFT_BACKENDS_SEAM_COARSE_CLOCK_H_
+#define WEFT_BACKENDS_SEAM_COARSE_CLOCK_H_
+
+#include <cstdint>
+
+namespace weft::backend {
+
+// A number that changes every few milliseconds. Its value means nothing.
+uint32_t CoarseTick();
+
+}  // namespace weft::backend
+
+#endif  // WEFT_BACKENDS_SEAM_COARSE_CLOCK_H_

@@ -1,0 +1,111 @@
+// What a pool and a loop share: a queue for tasks from outside, and workers
+// that sleep while there is nothing to do. A loop has one worker.
+//
+// A worker is busy, searching (awake, and about to look at the queues) or
+// asleep. One word counts the last two. The rules:
+//
+//   1. Whoever adds a task wakes a worker, unless one is searching.
+//   2. A worker counts itself asleep, and then looks for work once more.
+//   3. A worker that stops searching and gets a task wakes others if there are
+//      more tasks, since a producer may have been relying on it.
+//
+// In each, one side writes and then reads what the other side writes. The word
+// and the queues' ends are sequentially consistent, so at least one of the two
+// sees the other, and no task is left waiting beside a sleeping worker.
+// tools/model/ checks this.
+
+#ifndef WEFT_CORE_EXECUTOR_EXECUTOR_H_
+#define WEFT_CORE_EXECUTOR_EXECUTOR_H_
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "weft/executor/shared_queue.h"
+#include "weft/executor/task.h"
+#include "weft/shared/fork_safe.h"
+#include "weft/shared/list.h"
+#include "weft/thread/parker.h"
+
+namespace weft::internal {
+
+class Executor : public ForkWitness,
+                 public std::enable_shared_from_this<Executor> {
+ protected:
+  // The workers begin asleep if `are_asleep`, and otherwise busy.
+  Executor(size_t workers, bool are_asleep);
+  virtual ~Executor();
+
+  SharedQueue& shared_queue() { return queue_; }
+  const SharedQueue& shared_queue() const { return queue_; }
+
+  // Queues `task` and keeps rule 1. Once the task has been added, it may run
+  // and have the executor's owner destroyed before this returns.
+  SharedQueue::Outcome Push(Task& task, size_t max_size = SIZE_MAX) {
+    std::shared_ptr<Executor> to_wake;
+    const SharedQueue::Outcome outcome = queue_.Push(task, max_size, [&] {
+      if (NeedsWaking(1)) to_wake = shared_from_this();
+    });
+    if (to_wake != nullptr) to_wake->Wake(1);
+    return outcome;
+  }
+
+  // Wakes workers until `searchers` are searching, or none is asleep.
+  void WakeIfNeeded(size_t searchers = 1) {
+    if (NeedsWaking(searchers)) Wake(searchers);
+  }
+
+  // For a busy worker that found no task. Returns once there may be one, with
+  // the worker busy again.
+  void AwaitWork(size_t worker);
+  // The same, for a worker that began asleep.
+  void AwaitFirstWork(size_t worker);
+
+  bool HasSleepers() const { return counts_ >= kAsleep; }
+  size_t CountBusy() const { return CountBusy(counts_); }
+
+ private:
+  static constexpr uint64_t kSearching = 1;
+  static constexpr uint64_t kAsleep = uint64_t{1} << 32;
+
+  struct alignas(64) Sleeper {
+    Parker parker;
+    std::atomic<bool> is_asleep = false;  // Written under the lock.
+    Link<Sleeper> link;
+  };
+
+  // Whether there is a reason to get up, other than a task in the shared queue.
+  virtual bool HasOtherWork() const = 0;
+  // On the worker that was the last to be busy.
+  virtual void OnNoneBusy() {}
+
+  bool NeedsWaking(size_t searchers) const {
+    const uint64_t counts = counts_;
+    return counts >= kAsleep && counts % kAsleep < searchers;
+  }
+  size_t CountBusy(uint64_t counts) const {
+    return sleepers_.size() - counts / kAsleep - counts % kAsleep;
+  }
+  void Wake(size_t searchers);
+  void Sleep(Sleeper& sleeper);
+  void FreeMemoryIfIdleForLong(Sleeper& sleeper);
+  // These two need the lock.
+  void MarkAsleep(Sleeper& sleeper);
+  void MarkSearching(Sleeper& sleeper);
+
+  std::vector<Sleeper> sleepers_;
+  const size_t max_spinners_;
+  SharedQueue queue_;
+
+  alignas(64) std::atomic<uint64_t> counts_ = 0;
+
+  alignas(64) std::mutex mutex_;
+  List<Sleeper, &Sleeper::link> asleep_;  // The last has the warmest cache.
+};
+
+}  // namespace weft::internal
+
+#endif  // WEFT_CORE_EXECUTOR_EXECUTOR_H_

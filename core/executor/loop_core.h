@@ -1,0 +1,75 @@
+// A RunLoop's queue, and which thread runs it.
+
+#ifndef WEFT_CORE_EXECUTOR_LOOP_CORE_H_
+#define WEFT_CORE_EXECUTOR_LOOP_CORE_H_
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "weft/base/copy_mark.h"
+#include "weft/executor/executor.h"
+#include "weft/executor/task.h"
+#include "weft/executor/task_runner.h"
+#include "weft/shared/list.h"
+#include "weft/synchronization_context.h"
+
+namespace weft::internal {
+
+// Whoever is using it shares it with the RunLoop, since work may destroy that.
+class LoopCore final : public Executor {
+ public:
+  explicit LoopCore(SynchronizationContext& loop);
+
+  bool BelongsToCaller() const;
+
+  // Takes over `task`, which is null if there was no memory.
+  absl::Status Post(Task* task);
+  // Returns OK once nothing will touch `work` again, whether or not it has run.
+  absl::Status Send(absl::FunctionRef<void()> work);
+  void Stop();
+
+  // Makes the caller the loop's thread, and counts a Run that must follow.
+  absl::Status Claim();
+  // For the destructor. Waits until no other thread is running the loop, and
+  // then claims it. Returns false if that can never be.
+  bool TakeOver();
+  absl::Status Run(bool waits);
+
+  // On a thread that has claimed the loop: as its body ends, and as it
+  // finishes.
+  void OnBodyEnd();
+  void OnThreadEnd();
+
+ private:
+  struct Sender {
+    FutureTask& task;
+    Link<Sender> link = {};
+  };
+
+  bool HasOtherWork() const override { return shared_queue().is_closed(); }
+  absl::Status Add(Task& task);
+  void CheckCopy() const;
+  void RefuseSends();  // Needs the lock.
+  const ContextNode* RunTask(Task& task);
+
+  SynchronizationContext* const loop_;
+  const CopyMark copy_;
+  std::atomic<uint64_t> owner_ = 0;  // A thread's id. Written under the lock.
+  std::atomic<bool> has_ended_ = false;  // That thread has finished.
+
+  alignas(64) TaskRunner runner_;  // Only the loop's thread uses it.
+
+  alignas(64) std::mutex mutex_;  // Guards all that follows.
+  std::condition_variable run_ended_;
+  int runs_ = 0;
+  bool refuses_sends_ = false;
+  List<Sender, &Sender::link> senders_;  // Not kept up once sends are refused.
+};
+
+}  // namespace weft::internal
+
+#endif  // WEFT_CORE_EXECUTOR_LOOP_CORE_H_
