@@ -41,11 +41,13 @@ class Future {
       return absl::FailedPreconditionError("weft: Get: the Future is empty");
     }
     auto task = std::move(task_);
-    if (absl::Status status = task->Await(); !status.ok()) {
+    if (absl::Status status = task->Await(/*has_only_handle=*/true);
+        !status.ok()) {
       task_ = std::move(task);
       return status;
     }
-    return task->Take();
+    const std::unique_ptr<State> done(task.release());
+    return done.get()->Take();
   }
 
   // Returns true once Get will not block. With an infinite timeout it runs the

@@ -36,47 +36,46 @@ inline uintptr_t StackPosition() {
 }
 
 // How the caller's floating-point arithmetic rounds, treats tiny numbers and
-// traps. It leaves out the exception flags, which nearly every operation sets.
-// Reading it takes a few cycles, where std::fegetenv takes over a hundred.
+// traps. Saving and restoring it takes a few cycles, where std::fenv_t takes
+// hundreds.
 class FloatMode {
  public:
   static FloatMode Current() {
     FloatMode mode;
 #ifdef _MSC_VER
-    mode.bits_ = _control87(0, 0);
+    mode.control_ = _control87(0, 0);
 #elif defined(__SSE__)
-    uint16_t x87 = 0;
-    asm volatile("fnstcw %0" : "=m"(x87));
-    mode.bits_ = uint64_t{x87} << 32 | (_mm_getcsr() & ~kSseFlags);
+    mode.control_ = _mm_getcsr();
+    asm volatile("fnstcw %0" : "=m"(mode.x87_control_));
 #elif defined(__aarch64__)
-    asm volatile("mrs %0, fpcr" : "=r"(mode.bits_));
+    asm volatile("mrs %0, fpcr" : "=r"(mode.control_));
 #else
-    mode.bits_ = std::fegetround();
+    mode.control_ = std::fegetround();
 #endif
     return mode;
   }
 
   void MakeCurrent() const {
 #ifdef _MSC_VER
-    _control87(static_cast<unsigned>(bits_), _MCW_DN | _MCW_EM | _MCW_RC);
+    _control87(static_cast<unsigned>(control_), _MCW_DN | _MCW_EM | _MCW_RC);
 #elif defined(__SSE__)
-    const auto x87 = static_cast<uint16_t>(bits_ >> 32);
+    _mm_setcsr(static_cast<unsigned>(control_));  // Quicker than reading it.
+    uint16_t x87_control;
+    asm volatile("fnstcw %0" : "=m"(x87_control));
+    if (x87_control == x87_control_) return;
     // Unmasking a pending x87 exception would raise it, so clear those first.
-    asm volatile("fnclex; fldcw %0" : : "m"(x87));
-    _mm_setcsr(static_cast<uint32_t>(bits_) | (_mm_getcsr() & kSseFlags));
+    asm volatile("fnclex; fldcw %0" : : "m"(x87_control_));
 #elif defined(__aarch64__)
-    asm volatile("msr fpcr, %0" : : "r"(bits_));
+    if (Current().control_ == control_) return;
+    asm volatile("msr fpcr, %0" : : "r"(control_));
 #else
-    std::fesetround(static_cast<int>(bits_));
+    std::fesetround(static_cast<int>(control_));
 #endif
   }
 
-  bool operator==(const FloatMode&) const = default;
-
  private:
-  static constexpr uint32_t kSseFlags = 0x3F;
-
-  uint64_t bits_ = 0;
+  uint64_t control_ = 0;
+  [[maybe_unused]] uint16_t x87_control_ = 0;
 };
 
 }  // namespace weft::internal

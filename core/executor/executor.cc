@@ -19,17 +19,15 @@ constexpr absl::Duration kFreeMemoryAfter = absl::Milliseconds(100);
 // How long to wait for a producer that the OS has paused in the middle of Push.
 constexpr absl::Duration kNap = absl::Microseconds(200);
 
-// Spinning on more than half of the CPUs would slow those that have work.
-size_t MaxSpinners(size_t workers) {
-  if (workers == 1) return 1;
-  const size_t cpus = std::thread::hardware_concurrency();
-  return (std::min(workers, cpus) + 1) / 2;
-}
+// How long a worker stands by before it looks whether it is needed.
+constexpr absl::Duration kStandBy = absl::Milliseconds(1);
 
 }  // namespace
 
 Executor::Executor(size_t workers, bool are_asleep)
-    : sleepers_(workers), max_spinners_(MaxSpinners(workers)) {
+    : sleepers_(workers),
+      cpus_(workers > 1 ? std::max(std::thread::hardware_concurrency(), 1U)
+                        : 1) {
   if (!are_asleep) return;
   counts_ = workers * kSearching;
   for (Sleeper& sleeper : sleepers_) MarkAsleep(sleeper);
@@ -37,15 +35,16 @@ Executor::Executor(size_t workers, bool are_asleep)
 
 Executor::~Executor() { TrimBlockCache(); }
 
-void Executor::MarkAsleep(Sleeper& sleeper) {
+void Executor::MarkAsleep(Sleeper& sleeper, bool stands_by) {
   asleep_.PushBack(&sleeper);
   sleeper.is_asleep = true;
-  counts_ += kAsleep - kSearching;
+  sleeper.counted_as = stands_by ? kAsleep + kStandsBy : kAsleep;
+  counts_ += sleeper.counted_as - kSearching;
 }
 
 void Executor::MarkSearching(Sleeper& sleeper) {
   asleep_.Remove(&sleeper);
-  counts_ -= kAsleep - kSearching;
+  counts_ -= sleeper.counted_as - kSearching;
   sleeper.is_asleep = false;
 }
 
@@ -62,13 +61,25 @@ void Executor::Wake(size_t searchers) {
   }
 }
 
+void Executor::WakeAll() {
+  const std::lock_guard lock(mutex_);
+  while (Sleeper* const sleeper = asleep_.back()) {
+    MarkSearching(*sleeper);
+    sleeper->parker.Unpark();
+  }
+}
+
 void Executor::AwaitWork(size_t worker) {
   const uint64_t counts = counts_ += kSearching;
   if (CountBusy(counts) == 0) OnNoneBusy();
-  const bool has_found = counts % kAsleep <= max_spinners_ && SpinUntil([this] {
-                           return queue_.IsReady() || HasOtherWork();
-                         });
+  // Spinning on more than half of the CPUs would slow those that have work. We
+  // allow one more, since a spinner may be sharing the producer's CPU.
+  const bool has_found =
+      Searching(counts) <= cpus_ / 2 + 1 &&
+      SpinUntil([this] { return queue_.IsReady() || HasOtherWork(); });
   if (!has_found) Sleep(sleepers_[worker]);
+  while (CountBusy() >= cpus_ && IsRunningShortTasks(cpus_))
+    StandBy(sleepers_[worker]);
   counts_ -= kSearching;
 }
 
@@ -81,7 +92,7 @@ void Executor::AwaitFirstWork(size_t worker) {
 void Executor::Sleep(Sleeper& sleeper) {
   std::unique_lock lock(mutex_);
   MarkAsleep(sleeper);
-  const bool is_last = counts_ / kAsleep == sleepers_.size();
+  const bool is_last = Asleep(counts_) == sleepers_.size();
   lock.unlock();
 
   if (queue_.head() == queue_.tail() && !HasOtherWork()) {
@@ -99,6 +110,19 @@ void Executor::Sleep(Sleeper& sleeper) {
   }
 }
 
+// If another is standing by already, that one will look for work in our place.
+void Executor::StandBy(Sleeper& sleeper) {
+  std::unique_lock lock(mutex_);
+  const bool is_first = counts_ < kStandsBy;
+  MarkAsleep(sleeper, /*stands_by=*/is_first);
+  lock.unlock();
+  const absl::Duration timeout = is_first ? kStandBy : absl::InfiniteDuration();
+  while (sleeper.is_asleep && sleeper.parker.Park(timeout)) {
+  }
+  lock.lock();
+  if (sleeper.is_asleep) MarkSearching(sleeper);
+}
+
 void Executor::FreeMemoryIfIdleForLong(Sleeper& sleeper) {
   if (!queue_.has_spare_blocks() && !BlockCacheIsWorthTrimming()) return;
   while (sleeper.is_asleep && sleeper.parker.Park(kFreeMemoryAfter)) {
@@ -106,7 +130,7 @@ void Executor::FreeMemoryIfIdleForLong(Sleeper& sleeper) {
   {
     // No worker can wake and look at the queue while we hold this.
     const std::lock_guard lock(mutex_);
-    if (counts_ / kAsleep != sleepers_.size()) return;
+    if (Asleep(counts_) != sleepers_.size()) return;
     queue_.FreeSpareBlocks();
   }
   TrimBlockCache();

@@ -13,6 +13,11 @@
 // and the queues' ends are sequentially consistent, so at least one of the two
 // sees the other, and no task is left waiting beside a sleeping worker.
 // tools/model/ checks this.
+//
+// One thing relaxes the rules. More workers than CPUs help if tasks block, but
+// only get in the way of short ones. So while those keep every CPU busy, one
+// sleeper *stands by*: it gets up by itself within a millisecond, and nobody is
+// woken.
 
 #ifndef WEFT_CORE_EXECUTOR_EXECUTOR_H_
 #define WEFT_CORE_EXECUTOR_EXECUTOR_H_
@@ -58,6 +63,8 @@ class Executor : public ForkWitness,
     if (NeedsWaking(searchers)) Wake(searchers);
   }
 
+  void WakeAll();
+
   // For a busy worker that found no task. Returns once there may be one, with
   // the worker busy again.
   void AwaitWork(size_t worker);
@@ -69,35 +76,45 @@ class Executor : public ForkWitness,
 
  private:
   static constexpr uint64_t kSearching = 1;
-  static constexpr uint64_t kAsleep = uint64_t{1} << 32;
+  static constexpr uint64_t kAsleep = uint64_t{1} << 24;
+  static constexpr uint64_t kStandsBy = uint64_t{1}
+                                        << 48;  // Also counts as asleep.
+
+  static size_t Searching(uint64_t counts) { return counts % kAsleep; }
+  static size_t Asleep(uint64_t counts) { return counts % kStandsBy / kAsleep; }
 
   struct alignas(64) Sleeper {
     Parker parker;
     std::atomic<bool> is_asleep = false;  // Written under the lock.
+    uint64_t counted_as = 0;
     Link<Sleeper> link;
   };
 
   // Whether there is a reason to get up, other than a task in the shared queue.
   virtual bool HasOtherWork() const = 0;
+  // Whether at least `cpus` workers are getting through short tasks.
+  virtual bool IsRunningShortTasks(size_t /*cpus*/) const { return false; }
   // On the worker that was the last to be busy.
   virtual void OnNoneBusy() {}
 
   bool NeedsWaking(size_t searchers) const {
     const uint64_t counts = counts_;
-    return counts >= kAsleep && counts % kAsleep < searchers;
+    return counts >= kAsleep && Searching(counts) < searchers &&
+           (counts < kStandsBy || CountBusy(counts) < cpus_);
   }
   size_t CountBusy(uint64_t counts) const {
-    return sleepers_.size() - counts / kAsleep - counts % kAsleep;
+    return sleepers_.size() - Asleep(counts) - Searching(counts);
   }
   void Wake(size_t searchers);
   void Sleep(Sleeper& sleeper);
+  void StandBy(Sleeper& sleeper);
   void FreeMemoryIfIdleForLong(Sleeper& sleeper);
   // These two need the lock.
-  void MarkAsleep(Sleeper& sleeper);
+  void MarkAsleep(Sleeper& sleeper, bool stands_by = false);
   void MarkSearching(Sleeper& sleeper);
 
   std::vector<Sleeper> sleepers_;
-  const size_t max_spinners_;
+  const size_t cpus_;
   SharedQueue queue_;
 
   alignas(64) std::atomic<uint64_t> counts_ = 0;

@@ -123,7 +123,8 @@ absl::Status LoopCore::Send(absl::FunctionRef<void()> work) {
   senders_.PushBack(&sender);
   lock.unlock();
 
-  task->Await().IgnoreError();  // It cannot fail outside a pool.
+  // It cannot fail outside a pool.
+  task->Await(/*has_only_handle=*/true).IgnoreError();
   lock.lock();
   if (!refuses_sends_) senders_.Remove(&sender);
   lock.unlock();
@@ -218,7 +219,8 @@ const ContextNode* LoopCore::RunTask(Task& task) {
     // Also if the work throws.
     const absl::Cleanup end = [&] {
       kept = runner_.EndCall(task);
-      runner_.Retire(task);
+      runner_.Leave(task);
+      TaskRunner::Retire(task);
     };
     runner_.Invoke(task, std::stop_source(std::nostopstate));
   }

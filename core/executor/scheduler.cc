@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -119,26 +120,39 @@ size_t Scheduler::CountQueued(size_t enough) const {
 
 Task* Scheduler::TryNext(WorkerState& worker, const ContextNode* context) {
   if (const uint32_t tick = backend::CoarseTick(); worker.pacer.IsDue(tick)) {
-    const Clock::time_point now = Clock::now();
-    worker.pacer.NoteRead(now, tick);
-    worker.seen_at.store(now, std::memory_order_relaxed);
-    // kOldest has first to see what its last task did.
-    if (worker.turns.IsOver(now)) worker.turn_end = 0;
-    if (worker.turns.IsOver(now) && worker.turns.current() == Turn::kNewest) {
-      NextTurn(worker, now);
-    }
+    LookAtClock(worker, tick);
   }
-  Task* const task = TakeInTurn(worker, context);
+  Task* task = nullptr;
+  // The usual case. TakeInTurn would do the same.
+  if (worker.turns.current() == Turn::kNewest &&
+      worker.queue.back() > worker.floor) {
+    task = worker.queue.PopNewest(context);
+  }
+  if (task == nullptr) task = TakeInTurn(worker, context);
   if (task == nullptr) return nullptr;
   worker.generation = task->generation;
   OfferRoom();
   return task;
 }
 
+void Scheduler::LookAtClock(WorkerState& worker, uint32_t tick) {
+  const Clock::time_point now = Clock::now();
+  worker.pacer.NoteRead(now, tick);
+  worker.seen_at.store(now, std::memory_order_relaxed);
+  if (worker.pacer.tasks_are_short() &&
+      now - short_tasks_at_.load() > Turns::kSlice)
+    short_tasks_at_ = now;
+  if (!worker.turns.IsOver(now)) return;
+  if (worker.turns.current() == Turn::kNewest) {
+    NextTurn(worker, now);
+  } else {
+    worker.turn_end = INT64_MIN;  // TakeInTurn then finds it has no task left.
+  }
+}
+
 // A queue that gives nothing may only have had a task of another context. So
 // with a `context`, that ends the search and not the turn.
-inline Task* Scheduler::TakeInTurn(WorkerState& worker,
-                                   const ContextNode* context) {
+Task* Scheduler::TakeInTurn(WorkerState& worker, const ContextNode* context) {
   WorkerQueue& own = worker.queue;
   for (;;) {
     Task* task = nullptr;
@@ -211,7 +225,7 @@ WorkerQueue* Scheduler::FindStuckNeighbour(WorkerState& worker,
     if (&other == &worker || other.queue.empty()) return false;
     worker.last_neighbour = index;
     const auto seen_at = other.seen_at.load(std::memory_order_relaxed);
-    if (now - seen_at > Turns::kSlice) found = &other.queue;
+    if (now - seen_at > Turns::kRecursionSlice) found = &other.queue;
     return true;
   });
   return found;
@@ -245,7 +259,10 @@ Task* Scheduler::Next(WorkerState& worker) {
       worker.is_fresh = false;
       return task;
     }
-    if (has_ended_) return nullptr;
+    if (has_ended_) {
+      WakeAll();  // Another may have gone to sleep because we were standing by.
+      return nullptr;
+    }
     worker.queue.ShrinkToFit();
     AwaitWork(worker.index);
     worker.is_fresh = true;
@@ -265,15 +282,18 @@ void Scheduler::WakeHelpers() {
   WakeIfNeeded(std::max<size_t>(wanted, listed_.empty() ? 0 : 1));
 }
 
-bool Scheduler::TryRemove(FutureTask& task, WorkerState& worker) {
-  // Relaxed: a task never moves to or from the shared queue unseen by its
-  // waiter.
-  const bool is_removed =
-      task.worker_queue.load(std::memory_order_relaxed) == nullptr
-          ? shared_queue().Remove(task)
-          : worker.queue.PopIfNewest(task) || WorkerQueue::Remove(task);
-  if (is_removed) OfferRoom();
-  return is_removed;
+bool Scheduler::IsRunningShortTasks(size_t cpus) const {
+  const Clock::time_point now = Clock::now();
+  if (has_ended_ || now - short_tasks_at_.load() > Turns::kRecursionSlice)
+    return false;
+  // A worker that is blocked in a task uses no CPU. One that has only been
+  // paused by the OS will have been seen within a few of its time slices.
+  constexpr std::chrono::milliseconds kBlockedAfter(10);
+  size_t running = 0;
+  return std::ranges::any_of(states_, [&](const WorkerState& worker) {
+    if (now - worker.seen_at.load() < kBlockedAfter) ++running;
+    return running >= cpus;
+  });
 }
 
 // Waiting and ending
@@ -306,7 +326,7 @@ void Scheduler::EndIfIdle() {
   const int64_t tail = shared_queue().tail();
   if (!IsIdle() || !shared_queue().CloseAt(tail)) return;
   has_ended_ = true;
-  WakeIfNeeded(states_.size());
+  WakeAll();
 }
 
 void Scheduler::RequestStop() {

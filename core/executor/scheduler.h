@@ -74,7 +74,14 @@ class Scheduler final : public Executor {
   Task* TryNext(WorkerState& worker, const ContextNode* context = nullptr);
 
   // Takes `task` out of turn, and returns false if it has started.
-  bool TryRemove(FutureTask& task, WorkerState& worker);
+  bool TryRemove(FutureTask& task, WorkerState& worker) {
+    const bool is_removed =
+        worker.queue.PopIfNewest(task) ||
+        (task.worker_queue == nullptr ? shared_queue().Remove(task)
+                                      : WorkerQueue::Remove(task));
+    if (is_removed) OfferRoom();
+    return is_removed;
+  }
   // Undoes that. The worker's queue must have room.
   void PutBack(Task& task, WorkerState& worker);
 
@@ -99,8 +106,10 @@ class Scheduler final : public Executor {
   using Clock = Turns::Clock;
 
   bool HasOtherWork() const override { return !listed_.empty() || has_ended_; }
+  bool IsRunningShortTasks(size_t cpus) const override;
   void OnNoneBusy() override;
 
+  void LookAtClock(WorkerState& worker, uint32_t tick);
   Task* TakeInTurn(WorkerState& worker, const ContextNode* context);
   void NextTurn(WorkerState& worker, Clock::time_point now,
                 bool is_recursing = false);
@@ -126,6 +135,8 @@ class Scheduler final : public Executor {
   std::atomic<bool> is_stopped_ = false;
   std::atomic<bool> is_closing_ = false;
   std::atomic<bool> has_ended_ = false;
+  // About when some worker last got through many short tasks. Only a hint.
+  alignas(64) std::atomic<Clock::time_point> short_tasks_at_;
   WaitingRoom room_;
   WaitingRoom idle_;
 };

@@ -16,7 +16,7 @@ void FutureTask::Delete() {
   delete this;
 }
 
-inline std::optional<absl::Status> FutureTask::FinishWithoutWaiting() {
+absl::Status FutureTask::Await(bool has_only_handle) {
   if (done_.is_set()) return absl::OkStatus();
   if (witness_.is_inherited()) {
     return absl::FailedPreconditionError(
@@ -24,23 +24,24 @@ inline std::optional<absl::Status> FutureTask::FinishWithoutWaiting() {
   }
   Worker* const worker = Worker::Current();
   if (worker != nullptr && &worker->scheduler() == scheduler) {
-    return worker->TryRunInline(*this);
+    if (worker->TryRunInline(*this)) {
+      has_only_handle ? done_.SetWithoutWaking() : Complete();
+      return absl::OkStatus();
+    }
+    if (std::optional<absl::Status> status = worker->TryStandIn(*this)) {
+      return *std::move(status);
+    }
   }
-  if (!backend::OtherThreadsWereKilled()) return std::nullopt;
-  return Failure::Aborted(Label()).status;
-}
-
-absl::Status FutureTask::Await() {
-  if (std::optional<absl::Status> status = FinishWithoutWaiting()) {
-    return *std::move(status);
-  }
+  if (backend::OtherThreadsWereKilled())
+    return Failure::Aborted(Label()).status;
   done_.Wait();
   return absl::OkStatus();
 }
 
 bool FutureTask::WaitFor(absl::Duration timeout) {
   if (timeout == absl::InfiniteDuration()) {
-    Await().IgnoreError();  // Get will meet the same failure, at once.
+    // Get will meet the same failure, at once.
+    Await(/*has_only_handle=*/false).IgnoreError();
     return true;
   }
   return witness_.is_inherited() || backend::OtherThreadsWereKilled() ||

@@ -5,8 +5,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <memory>
-#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
@@ -71,8 +69,9 @@ class FutureTask : public Task, public Result {
     if (!done_.Abandon()) Delete();
   }
   // Runs the task if the caller may, or else waits for it. On success the
-  // caller can take the result. A failure changes nothing.
-  absl::Status Await();
+  // caller can take the result. A failure changes nothing. `has_only_handle`
+  // says that not even the task can reach its Future meanwhile.
+  absl::Status Await(bool has_only_handle);
   // Returns true once Await will not block.
   bool WaitFor(absl::Duration timeout);
 
@@ -85,8 +84,6 @@ class FutureTask : public Task, public Result {
   int64_t position = 0;
 
  private:
-  // Empty if the caller has to wait.
-  std::optional<absl::Status> FinishWithoutWaiting();
   void Delete();
 
   ForkWitness witness_;

@@ -16,6 +16,7 @@ void TaskRunner::AbortAll(const char* label) {
     Task& task = *running_;
     task.DestroyCall();
     if (task.future() == nullptr) Failure::Aborted(label).Log(label);
+    Leave(task);
     Retire(task);
   }
 }

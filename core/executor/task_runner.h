@@ -14,14 +14,14 @@
 
 namespace weft::internal {
 
-// For each task, call Begin, Invoke, EndCall and Retire. Tasks may nest.
+// For each task, call Begin, Invoke, EndCall, Leave and Retire. Tasks may nest.
 class TaskRunner {
  public:
   // Makes the caller the thread that it runs tasks on.
   void UseCaller() { context_ = &ThreadContext::Current(); }
   ThreadContext& context() const { return *context_; }
 
-  // The innermost task that has begun and has not been retired, or null.
+  // The innermost task that has begun and has not been left, or null.
   Task* running() const { return running_; }
   bool IsRunning(const Task& task) const;
 
@@ -56,8 +56,9 @@ class TaskRunner {
     return nullptr;
   }
 
-  void Retire(Task& task) {
-    running_ = task.interrupted;
+  void Leave(Task& task) { running_ = task.interrupted; }
+
+  static void Retire(Task& task) {
     if (FutureTask* const future = task.future()) {
       future->Complete();
     } else {

@@ -25,9 +25,10 @@ class Turns {
  public:
   using Clock = std::chrono::steady_clock;
 
-  // Long enough to hide the cost of changing turns, and too short for a person
-  // or a network to notice.
-  static constexpr Clock::duration kSlice = std::chrono::milliseconds(1);
+  // Long enough to hide the cost of changing turns.
+  static constexpr Clock::duration kSlice = std::chrono::microseconds(200);
+  // Each slice of a recursion leaves some tasks behind, so those are longer.
+  static constexpr Clock::duration kRecursionSlice = 5 * kSlice;
 
   Turn current() const { return current_; }
   bool IsOver(Clock::time_point now) const { return now >= deadline_; }
@@ -47,9 +48,11 @@ class Turns {
     ended_[static_cast<size_t>(current_)] = now;
     const size_t next = (static_cast<size_t>(current_) + 1) % ended_.size();
     current_ = static_cast<Turn>(next);
-    const bool is_owed = current_ != Turn::kNewest || is_recursing;
-    deadline_ =
-        now + (is_owed ? std::max(kSlice, (now - ended_[next]) / 2) : kSlice);
+    Clock::duration length = is_recursing ? kRecursionSlice : kSlice;
+    if (current_ != Turn::kNewest || is_recursing) {
+      length = std::max(length, (now - ended_[next]) / 2);
+    }
+    deadline_ = now + length;
   }
 
  private:
@@ -72,8 +75,10 @@ class ClockPacer {
     return --tasks_left_ == 0 || coarse_tick != coarse_tick_;
   }
 
+  bool tasks_are_short() const { return stride_ >= kMaxTasksBetweenReads / 4; }
+
   void NoteRead(Clock::time_point now, uint32_t coarse_tick) {
-    const bool are_short = now - last_read_ < Turns::kSlice / 16;
+    const bool are_short = now - last_read_ < Turns::kSlice / 8;
     stride_ = are_short ? std::min(2 * stride_, kMaxTasksBetweenReads) : 1;
     tasks_left_ = stride_;
     last_read_ = now;

@@ -5,6 +5,8 @@
 #include <optional>
 #include <utility>
 
+#include "absl/base/attributes.h"
+#include "absl/base/optimization.h"
 #include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
@@ -45,6 +47,19 @@ void Worker::Begin() {
   thread_->data(worker_observer) = std::make_unique<WorkerMark>(*this);
 }
 
+// Returns the task's context if that has been set aside: see
+// TaskRunner::EndCall.
+ABSL_ATTRIBUTE_ALWAYS_INLINE inline const ContextNode* Worker::Run(
+    Task& task, bool keeps_foreground) {
+  runner_.Begin(task);
+  runner_.Invoke(task, scheduler_.StopSource(state_));
+  const ContextNode* const kept = runner_.EndCall(task);
+  original_float_mode_.MakeCurrent();
+  if (IsChanged()) Reset(keeps_foreground);
+  runner_.Leave(task);
+  return kept;
+}
+
 void Worker::Work() {
   const ContextNode* kept = nullptr;
   // In the child of a fork, the queues hold the parent's tasks.
@@ -59,16 +74,13 @@ void Worker::Work() {
     // Another thread may have changed our settings.
     if (undo_log_.is_changed()) Reset(/*keeps_foreground=*/false);
     kept = Run(*task);
+    TaskRunner::Retire(*task);
   }
 }
 
-const ContextNode* Worker::Run(Task& task, bool keeps_foreground) {
-  runner_.Begin(task);
-  runner_.Invoke(task, scheduler_.StopSource(state_));
-  const ContextNode* const kept = runner_.EndCall(task);
-  if (IsChanged()) Reset(keeps_foreground);
-  runner_.Retire(task);
-  return kept;
+void Worker::RunOne(FutureTask& task) {
+  Run(task);
+  task.Complete();
 }
 
 void Worker::Reset(bool keeps_foreground) {
@@ -98,20 +110,24 @@ void Worker::WithChangesUndone(F f) {
   thread_->settings().Change(std::move(redo)).IgnoreError();
 }
 
-std::optional<absl::Status> Worker::TryRunInline(FutureTask& task) {
-  if (stack_top_ - StackPosition() > thread_->stack_size / 2) {
-    return RunOnStandIn(task);
-  }
-  if (!scheduler_.TryRemove(task, state_)) return CheckNotInside(task);
-  if (IsChanged()) {
-    WithChangesUndone([&] { Run(task, /*keeps_foreground=*/true); });
-  } else {
-    Run(task);
-  }
-  return absl::OkStatus();
+bool Worker::HasRoomOnStack() const {
+  return stack_top_ - StackPosition() < thread_->stack_size / 2;
 }
 
-std::optional<absl::Status> Worker::RunOnStandIn(FutureTask& task) {
+bool Worker::TryRunInline(FutureTask& task) {
+  if (!HasRoomOnStack() || !scheduler_.TryRemove(task, state_)) return false;
+  if (ABSL_PREDICT_FALSE(IsChanged())) {
+    WithChangesUndone([&] { Run(task, /*keeps_foreground=*/true); });
+    return true;
+  }
+  const FloatMode float_mode = FloatMode::Current();
+  original_float_mode_.MakeCurrent();
+  Run(task);
+  float_mode.MakeCurrent();
+  return true;
+}
+
+std::optional<absl::Status> Worker::TryStandIn(FutureTask& task) {
   if (!state_.queue.MakeRoom()) {
     return absl::ResourceExhaustedError("weft: Get: out of memory");
   }

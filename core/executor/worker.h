@@ -55,27 +55,31 @@ class Worker {
   void Begin();
   // Runs tasks until the pool has ended.
   void Work();
-  // Runs one task. Returns its context if that has been set aside, as
-  // TaskRunner::EndCall describes.
-  const ContextNode* Run(Task& task, bool keeps_foreground = false);
+  // For a stand-in, in place of Work.
+  void RunOne(FutureTask& task);
   void NoteReturn() { has_returned_ = true; }
   // Fails the tasks that the OS's exit call has cut short, if there was no
   // NoteReturn. Returns true if the pool then needs a replacement.
   bool End();
 
-  // Runs `task` now, unless it has started. Gives nothing if it has started on
-  // another worker, so that the caller must wait.
-  std::optional<absl::Status> TryRunInline(FutureTask& task);
+  // For a task of this pool that the running task waits for.
+
+  // Runs it here, unless it has started or half of the stack is used. The
+  // caller must then complete it.
+  bool TryRunInline(FutureTask& task);
+  // If that gave false. Has a stand-in run and complete it if need be. Gives
+  // nothing if it has started on another worker, so that the caller must wait.
+  std::optional<absl::Status> TryStandIn(FutureTask& task);
 
  private:
   friend class WorkerObserver;
 
   bool IsChanged() const {
-    return undo_log_.is_changed() || context().bound() != original_bound_ ||
-           FloatMode::Current() != original_float_mode_;
+    return undo_log_.is_changed() || context().bound() != original_bound_;
   }
   void Reset(bool keeps_foreground);
-  std::optional<absl::Status> RunOnStandIn(FutureTask& task);
+  bool HasRoomOnStack() const;
+  const ContextNode* Run(Task& task, bool keeps_foreground = false);
   std::optional<absl::Status> CheckNotInside(const FutureTask& task) const;
   template <typename F>
   void WithChangesUndone(F f);

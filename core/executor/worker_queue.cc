@@ -35,16 +35,6 @@ bool WorkerQueue::ShrinkBackUnderLock(int64_t last) {
   return true;
 }
 
-bool WorkerQueue::PopIfNewest(const Task& task) {
-  while (!empty()) {
-    const Task* const newest = at(back() - 1).task;
-    if (newest == &task) return ShrinkBack();
-    if (newest != QueueSlot::Hole() || !ShrinkBack()) break;
-    --holes_;
-  }
-  return false;
-}
-
 // Moves the tasks, without the holes, to an array that they half fill at most.
 bool WorkerQueue::Resize() {
   const auto capacity = std::max<int64_t>(

@@ -63,7 +63,15 @@ class alignas(64) WorkerQueue {
   }
 
   // Takes `task` if it is the newest, which needs no lock.
-  bool PopIfNewest(const Task& task);
+  bool PopIfNewest(const Task& task) {
+    while (!empty()) {
+      const Task* const newest = at(back() - 1).task;
+      if (newest == &task) return ShrinkBack();
+      if (newest != QueueSlot::Hole() || !ShrinkBack()) break;
+      --holes_;
+    }
+    return false;
+  }
 
   // For an empty queue. Gives back the memory that a flood of tasks took.
   void ShrinkToFit() {

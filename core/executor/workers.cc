@@ -98,8 +98,8 @@ absl::Status Workers::StartWorker(size_t index, bool is_replacement) {
 absl::Status Workers::RunOnStandIn(const Worker& blocked, FutureTask& task) {
   const auto worker =
       std::make_shared<Worker>(*this, blocked.state(), &blocked);
-  const absl::StatusOr<Owner> thread =
-      StartThread(worker, [&] { worker->Run(task); }, /*is_replacement=*/false);
+  const absl::StatusOr<Owner> thread = StartThread(
+      worker, [&] { worker->RunOne(task); }, /*is_replacement=*/false);
   if (thread.ok()) thread->Join();
   return thread.status();
 }

@@ -21,8 +21,8 @@ class Event {
     if (waiter != nullptr) Wake(waiter);
     return true;
   }
-  // For the child of a fork, where a waiter must not be woken.
-  void SetWithoutWaking() { state_ = this; }
+  // For when no other thread can see the event, as in the child of a fork.
+  void SetWithoutWaking() { state_.store(this, std::memory_order_relaxed); }
 
   // Says that nobody will wait any more. Returns false if it is set already. So
   // of Set and Abandon, the later returns false, and its caller can clean up.

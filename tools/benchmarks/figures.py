@@ -38,7 +38,7 @@ SECTIONS: dict[str, Callable[[], str]] = {
                             run_under="" if os.geteuid() == 0 else "prlimit --memlock=unlimited"),
     # The other pools cannot be had for musl, so these tables would have no peer.
     "musl": lambda: race("musl", "--benchmark_repetitions=5",
-                         "--benchmark_filter=-Pool|RunLoop|pool:|loop:|Context",
+                         "--benchmark_filter=-Pool|RunLoop|Scaling|pool:|loop:|Context",
                          run_under=without_right_to_lock()),
     "win32-crt": lambda: race("win32-crt", "--benchmark_repetitions=25"),
     "win32-raw": lambda: race("win32-raw", "--benchmark_repetitions=25"),

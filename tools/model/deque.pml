@@ -20,22 +20,22 @@ bool locked;
 inline lock() { atomic { !locked -> locked = true } }
 inline unlock() { locked = false }
 
-inline take(task) {
+inline take(which) {
   atomic {
     if
-    :: task != HOLE -> taken[task]++; assert(taken[task] == 1)
+    :: which != HOLE -> taken[which]++; assert(taken[which] == 1)
     :: else
     fi
   }
 }
 
-inline reserve(wanted, end) {
+inline reserve(wanted) {
   reserved = wanted;
-  end = back;
-  end = (wanted < end -> wanted : end)
+  limit = back;
+  limit = (limit > reserved -> reserved : limit)
 }
 
-inline release(first) {
+inline release() {
   front = first;
   reserved = first
 }
@@ -82,33 +82,33 @@ active proctype Owner() {
 }
 
 active proctype Thief() {
-  byte first, end, task;
+  byte first, limit, task;
   lock();
   first = front;
   if
-  :: DROP == 2 -> end = back; end = (first + 2 < end -> first + 2 : end); reserved = first + 2
-  :: else -> reserve(first + 2, end)
+  :: DROP == 2 -> limit = back; limit = (first + 2 < limit -> first + 2 : limit); reserved = first + 2
+  :: else -> task = first + 2; reserve(task)
   fi;
   do
-  :: first < end -> task = slot[first]; take(task); first++
+  :: first < limit -> task = slot[first]; take(task); first++
   :: else -> break
   od;
-  release(first);
+  release();
   unlock()
 }
 
 active proctype Waiter() {
-  byte first, end, position;
+  byte first, limit, position, task;
   position_of_second != HOLE;
   position = position_of_second;
   lock();
   first = front;
   if
-  :: DROP == 3 -> end = back
-  :: else -> reserve((position + 1 > first -> position + 1 : first), end)
+  :: DROP == 3 -> limit = back
+  :: else -> task = (position + 1 > first -> position + 1 : first); reserve(task)
   fi;
   if
-  :: position >= first && position < end && slot[position] == 1 ->
+  :: position >= first && position < limit && slot[position] == 1 ->
     take(1);
     if
     :: position == first -> first++
@@ -116,6 +116,6 @@ active proctype Waiter() {
     fi
   :: else
   fi;
-  release(first);
+  release();
   unlock()
 }

@@ -7,10 +7,11 @@
  * and closes it. A lost wake-up shows as a deadlock, and an early "idle" as a
  * failed assertion.
  *
- * Defining DROP as 1 to 6 leaves out one rule, and must give an error.
+ * Defining DROP as 1 to 7 leaves out one rule, and must give an error.
  */
 
 #define WORKERS 3
+#define NOBODY WORKERS
 
 /* The shared queue. One producer fills its slots in order. */
 byte head, tail, filled;
@@ -20,13 +21,43 @@ bool is_listed = true, in_set = true, queue_locked;
 
 byte searching, asleep;  /* One word in the code. */
 bool is_asleep[WORKERS];
+byte stands_by = NOBODY;
 byte started, finished;
 bool has_waiter, told_idle, is_closing, has_ended;
 
-#define NEEDS_WAKING (searching == 0 && asleep > 0)
+/* As if there were one CPU. */
+#define CPUS_ARE_BUSY (searching + asleep < WORKERS)
+#define NEEDS_WAKING (searching == 0 && asleep > 0 && !(stands_by != NOBODY && CPUS_ARE_BUSY))
 #define NONE_IS_BUSY (searching + asleep == WORKERS)
 
-inline rouse(worker) { is_asleep[worker] = false; asleep--; searching++ }
+inline rouse(worker) {
+  is_asleep[worker] = false;
+  asleep--;
+  searching++;
+  stands_by = (stands_by == worker -> NOBODY : stands_by)
+}
+
+inline fall_asleep() { searching--; asleep++; is_asleep[_pid] = true }
+
+inline get_up() {
+  atomic {
+    if
+    :: is_asleep[_pid] -> rouse(_pid)
+    :: else
+    fi
+  }
+}
+
+inline wake_all() {
+  atomic {
+    do
+    :: is_asleep[0] -> rouse(0)
+    :: !is_asleep[0] && is_asleep[1] -> rouse(1)
+    :: !is_asleep[0] && !is_asleep[1] && is_asleep[2] -> rouse(2)
+    :: else -> break
+    od
+  }
+}
 
 inline wake() {
   atomic {
@@ -55,14 +86,7 @@ inline end_if_idle() {
   if
   :: flag ->
     has_ended = true;
-    atomic {
-      do
-      :: is_asleep[0] -> rouse(0)
-      :: !is_asleep[0] && is_asleep[1] -> rouse(1)
-      :: !is_asleep[0] && !is_asleep[1] && is_asleep[2] -> rouse(2)
-      :: else -> break
-      od
-    }
+    wake_all()
   :: else
   fi;
   flag = false
@@ -140,18 +164,26 @@ await_work:
   if
   :: head < filled || in_set
   :: true ->
-    atomic { searching--; asleep++; is_asleep[_pid] = true };
+    atomic { fall_asleep() };
     has_work(flag);
     if
-    :: flag && DROP != 2 ->
-      atomic {
-        if
-        :: is_asleep[_pid] -> rouse(_pid)
-        :: else
-        fi
-      }
+    :: flag && DROP != 2 -> get_up()
     :: else -> !is_asleep[_pid]
     fi
+  fi;
+  /* Tasks may seem short at any time. */
+  if
+  :: CPUS_ARE_BUSY && !has_ended ->
+    atomic {
+      fall_asleep();
+      flag = stands_by == NOBODY;
+      stands_by = (flag -> _pid : stands_by)
+    };
+    if
+    :: flag -> get_up()
+    :: else -> !is_asleep[_pid]
+    fi
+  :: true
   fi;
   atomic { searching--; flag = false };
   try_next();
@@ -168,6 +200,10 @@ await_work:
   goto busy;
 
 done:
+  if
+  :: DROP != 7 -> wake_all()
+  :: else
+  fi;
   assert(finished == 3)
 }
 
