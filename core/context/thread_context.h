@@ -100,10 +100,14 @@ class ThreadContext final : public ThreadData {
   void Push(Snapshot&& snapshot);
   // The same in two steps. A Pop must follow even if the second throws.
   void Push(ContextMap values) {
-    if (frame_ == &frames_.back()) Deepen();
+    MakeRoomToPush();
     (++frame_)->values = std::move(values);
   }
   void EnterPropagated(Entrances entrances);
+  // After this, the first step cannot throw.
+  void MakeRoomToPush() {
+    if (frame_ == &frames_.back()) Deepen();
+  }
 
   void Pop() {
     const ContextNode* const kept = PopAndKeep();

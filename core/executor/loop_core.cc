@@ -186,6 +186,7 @@ absl::Status LoopCore::Run(bool waits) {
     if (--runs_ == 0) run_ended_.notify_all();
   };
   runner_.UseCaller();
+  runner_.context().MakeRoomToPush();  // Before a task is ours to lose.
   const absl::Cleanup restore =
       [this, previous = SynchronizationContext::SetCurrent(loop_)] {
         runner_.context().ReleaseSpare();

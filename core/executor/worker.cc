@@ -115,6 +115,7 @@ bool Worker::HasRoomOnStack() const {
 }
 
 bool Worker::TryRunInline(FutureTask& task) {
+  context().MakeRoomToPush();  // Before the task is ours to lose.
   if (!HasRoomOnStack() || !scheduler_.TryRemove(task, state_)) return false;
   if (ABSL_PREDICT_FALSE(IsChanged())) {
     WithChangesUndone([&] { Run(task, /*keeps_foreground=*/true); });

@@ -105,10 +105,14 @@ inline try_next() {
       nested = 0;
       queue_locked = true
     };
-    is_listed = false;
     if
-    :: nested > 0 && DROP != 5 -> is_listed = true
-    :: else -> in_set = false
+    :: is_listed ->
+      is_listed = false;
+      if
+      :: nested > 0 && DROP != 5 -> is_listed = true
+      :: else -> in_set = false
+      fi
+    :: else
     fi;
     queue_locked = false
   :: else
