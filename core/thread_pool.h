@@ -44,7 +44,8 @@ struct ThreadPoolOptions {
   // For each worker. They are named "<name>-0", "<name>-1" and so on, "pool-0"
   // by default, and never inherit a context. on_exception is not used.
   Options thread_options = {};
-  // How many tasks may be waiting to start. Zero means no limit.
+  // How many tasks may be waiting to start. Zero means no limit. What tasks
+  // submit counts too, so other threads wait for as long as that fills it.
   size_t max_queued = 0;
 };
 
@@ -114,7 +115,9 @@ class ThreadPool {
   // The same, but returns false if time runs out first.
   bool WaitFor(absl::Duration timeout);
 
-  // Refuses new work, and stops the token of tasks running and queued.
+  // Refuses new work, and stops the token of tasks running and queued. Each
+  // worker has its own token, and they are stopped one after another. So a
+  // stop callback must not wait for a different task to see the stop.
   void RequestStop();
 
   // How many tasks are waiting to start.

@@ -373,6 +373,27 @@ TEST(Pool, WorkThatComesAfterTheDrainIsRefused) {
   EXPECT_ERROR(late, kFailedPrecondition, "stopped");
 }
 
+TEST(Pool, WaitReturnsAfterATaskHasDestroyedIt) {
+  for (int round = 0; round < 5; ++round) {
+    auto pool = Pool(2);
+    ThreadPool* const raw = pool.get();
+    absl::Notification has_waiter;
+    std::atomic<bool> is_waiting = false;
+    EXPECT_OK(raw->Schedule([&] {
+      has_waiter.WaitForNotification();
+      pool = nullptr;
+    }));
+    auto waiter = Must(Spawn([&] {
+      is_waiting = true;
+      raw->Wait();
+    }));
+    ASSERT_TRUE(Eventually([&] { return is_waiting.load(); }));
+    EXPECT_FALSE(waiter.WaitFor(absl::Milliseconds(100)));
+    has_waiter.Notify();
+    ASSERT_TRUE(waiter.WaitFor(absl::Seconds(30)));
+  }
+}
+
 TEST(Pool, MayBeDestroyedAsSoonAsItsTaskHasSpoken) {
   for (int round = 0; round < Scaled(2000); ++round) {
     auto pool = Pool(1);

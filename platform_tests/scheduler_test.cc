@@ -11,6 +11,7 @@
 #include <random>
 #include <stop_token>
 #include <thread>
+#include <vector>
 
 #include "absl/synchronization/blocking_counter.h"
 #include "weft/context.h"
@@ -129,6 +130,72 @@ TEST(Fairness, RecursionStaysDepthFirst) {
             (size_t{1} << depth) / 8);  // Breadth first has them all.
 }
 
+TEST(Fairness, ABlockedWorkersTreesAreSearchedDepthFirstToo) {
+  const auto pool = Pool(2);
+  constexpr int kTrees = 2000;
+  std::atomic<bool> is_over = false;
+  int roots = 0;
+  int children = 0;
+  int longest_run = 0;  // Of roots, with no child between them.
+  absl::Notification is_busy;
+  absl::Notification is_planted;
+  absl::Notification has_all;
+  const std::function<void()> keep_busy = [&] {
+    if (!is_over) ABSL_CHECK_OK(pool->Schedule(std::cref(keep_busy)));
+  };
+  const auto child = [&] {
+    roots = 0;
+    if (++children == 2 * kTrees) has_all.Notify();
+  };
+  const auto root = [&] {
+    longest_run = std::max(longest_run, ++roots);
+    for (int i = 0; i < 2; ++i) ABSL_CHECK_OK(pool->Schedule(child));
+  };
+  EXPECT_OK(pool->Schedule([&] {
+    is_busy.Notify();
+    is_planted.WaitForNotification();
+    absl::SleepFor(absl::Milliseconds(5));  // The other now counts as stuck.
+    keep_busy();
+  }));
+  is_busy.WaitForNotification();
+  EXPECT_OK(pool->Schedule([&] {
+    for (int i = 0; i < kTrees; ++i) ABSL_CHECK_OK(pool->Schedule(root));
+    is_planted.Notify();
+    has_all.WaitForNotification();
+    is_over = true;
+  }));
+  pool->Wait();
+  EXPECT_LT(longest_run, 10);
+}
+
+TEST(Fairness, SlowContextValuesDoNotUseUpATurn) {
+  static constinit const ContextLocal<std::shared_ptr<void>> held;
+  const auto pool = Pool(1);
+  int slow_ones = 0;
+  int slow_ones_before = -1;
+  absl::Notification is_queued;
+  const std::function<void()> keep_busy = [&] {
+    if (slow_ones_before < 0)
+      ABSL_CHECK_OK(pool->Schedule(std::cref(keep_busy)));
+  };
+  EXPECT_OK(pool->Schedule([&] {
+    is_queued.WaitForNotification();
+    EXPECT_OK(pool->Schedule([&] { slow_ones_before = slow_ones; }));
+    keep_busy();
+  }));
+  for (int i = 0; i < 40; ++i) {
+    const auto binding = held.Bind(
+        WhenDestroyed([] { absl::SleepFor(absl::Milliseconds(10)); }));
+    EXPECT_OK(pool->Schedule([&] {
+      ++slow_ones;
+      absl::SleepFor(absl::Milliseconds(10));
+    }));
+  }
+  is_queued.Notify();
+  pool->Wait();
+  EXPECT_LT(slow_ones_before, 20);
+}
+
 TEST(Fairness, ASlowContextValueHoldsBackNoOtherTask) {
   static constinit const ContextLocal<std::shared_ptr<void>> held;
   const auto pool = Pool(2);
@@ -221,8 +288,10 @@ TEST(Stack, GetFailsAndLosesNothingIfNoStandInCanStart) {
   may_start = false;
   EXPECT_OK(pool->Schedule([&] {
     auto future = Must(pool->Submit([] { return 7; }));
-    WithLittleStack(
-        [&] { EXPECT_ERROR(future.Get(), kResourceExhausted, "not now"); });
+    WithLittleStack([&] {
+      EXPECT_FALSE(future.WaitFor(absl::InfiniteDuration()));
+      EXPECT_ERROR(future.Get(), kResourceExhausted, "not now");
+    });
     EXPECT_EQ(Must(future.Get()), 7);
   }));
   pool->Wait();
@@ -401,6 +470,22 @@ TEST(Limit, CountsWhatTasksSubmitAndWakesAProducerWhenThatStarts) {
   may_go_on.Notify();
   EXPECT_OK(producer.Join());
   has_added.Notify();
+  pool->Wait();
+}
+
+TEST(Limit, HoldsForManyProducers) {
+  constexpr size_t kLimit = 4;
+  const auto pool = Pool(1, kLimit);
+  std::vector<Thread<>> producers(16);
+  for (Thread<>& producer : producers) {
+    producer = Must(Spawn([&] {
+      for (int i = 0; i < Scaled(2000); ++i) {
+        EXPECT_OK(pool->Schedule([&] { EXPECT_LE(pool->queued(), kLimit); }));
+      }
+    }));
+  }
+  for (Thread<>& producer : producers) EXPECT_OK(producer.Join());
+  pool->Wait();
 }
 
 TEST(AvailableCpus, IsTheDefaultSizeAndFollowsTheCallersAffinity) {

@@ -50,7 +50,10 @@ class LoopCore final : public Executor {
     Link<Sender> link = {};
   };
 
-  bool HasOtherWork() const override { return shared_queue().is_closed(); }
+  bool HasOtherWork() const override {
+    const SharedQueue& queue = shared_queue();
+    return queue.is_closed() && queue.head() == queue.tail();
+  }
   absl::Status Add(Task& task);
   void CheckCopy() const;
   void RefuseSends();  // Needs the lock.

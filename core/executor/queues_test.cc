@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <random>
+#include <set>
 #include <stop_token>
 #include <thread>
 #include <vector>
@@ -86,6 +87,23 @@ TEST(SharedQueue, AgreesWithAStdDeque) {
     ASSERT_EQ(queue.size(), model.size());
     if (step % 1000 == 0) queue.FreeSpareBlocks();
   }
+}
+
+TEST(SharedQueue, ReusesBlocksThatFillWithHolesWhileTheyAreLast) {
+  SharedQueue queue;
+  FakeTask stuck;
+  Push(queue, stuck);
+  std::set<const QueueBlock*> blocks;
+  for (int i = 0; i < 20 * QueueBlock::kSlots; ++i) {
+    FakeTask task;
+    Push(queue, task);
+    blocks.insert(task.block);
+    ASSERT_TRUE(queue.Remove(task));
+  }
+  EXPECT_LE(blocks.size(), 3U);
+  EXPECT_EQ(queue.Pop(), &stuck);
+  EXPECT_EQ(queue.Pop(), nullptr);
+  EXPECT_EQ(queue.size(), 0U);
 }
 
 TEST(SharedQueue, RefusesWhenFullOrClosedAndKeepsWhatItHas) {

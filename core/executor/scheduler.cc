@@ -49,6 +49,7 @@ Scheduler::Scheduler(size_t workers, size_t max_queued)
       max_queued_(max_queued != 0 ? max_queued : SIZE_MAX),
       listed_(workers) {
   for (size_t i = 0; i < workers; ++i) states_.emplace_back(listed_, i);
+  stopped_source_.request_stop();
 }
 
 // Adding ----------------------------------------------------------------------
@@ -145,7 +146,7 @@ void Scheduler::LookAtClock(WorkerState& worker, uint32_t tick) {
   if (!worker.turns.IsOver(now)) return;
   if (worker.turns.current() == Turn::kNewest) {
     NextTurn(worker, now);
-  } else {
+  } else if (worker.has_taken_in_turn) {
     worker.turn_end = INT64_MIN;  // TakeInTurn then finds it has no task left.
   }
 }
@@ -172,21 +173,20 @@ Task* Scheduler::TakeInTurn(WorkerState& worker, const ContextNode* context) {
         if (has_tried) task = shared_queue().Pop(context);
         break;
       case Turn::kNeighbour:
-        has_tried = worker.neighbour != nullptr &&
+        has_tried = !worker.HasBranched() && worker.neighbour != nullptr &&
                     worker.neighbour->front() < worker.turn_end;
         if (has_tried) task = worker.neighbour->PopOldest(context);
         break;
       case Turn::kOldest:
-        // If the last task has branched, going on would search its tree breadth
-        // first, and fill the memory. Its children get the next turn.
-        is_recursing = own.back() >= worker.back_before + 2;
+        is_recursing = worker.HasBranched();  // Its children get the next turn.
         if (is_recursing) worker.floor = worker.back_before;
-        worker.back_before = own.back();
         has_tried = !is_recursing &&
                     own.front() < std::min(worker.turn_end, own.back());
         if (has_tried) task = own.PopOldest(context);
         break;
     }
+    worker.back_before = own.back();
+    worker.has_taken_in_turn |= task != nullptr;
     if (task != nullptr || (has_tried && context != nullptr)) return task;
     NextTurn(worker, Clock::now(), is_recursing);
   }
@@ -195,6 +195,8 @@ Task* Scheduler::TakeInTurn(WorkerState& worker, const ContextNode* context) {
 void Scheduler::NextTurn(WorkerState& worker, Clock::time_point now,
                          bool is_recursing) {
   worker.turns.Advance(now, is_recursing);
+  worker.has_taken_in_turn = false;
+  worker.back_before = worker.queue.back();
   switch (worker.turns.current()) {
     case Turn::kNewest:
       worker.floor = std::min(worker.floor, worker.queue.back());
@@ -209,7 +211,7 @@ void Scheduler::NextTurn(WorkerState& worker, Clock::time_point now,
         worker.turn_end = worker.neighbour->back();
       break;
     case Turn::kOldest:
-      worker.turn_end = worker.back_before = worker.queue.back();
+      worker.turn_end = worker.queue.back();
       break;
   }
 }
@@ -264,6 +266,7 @@ Task* Scheduler::Next(WorkerState& worker) {
       return nullptr;
     }
     worker.queue.ShrinkToFit();
+    OfferRoom();  // A producer may have counted the holes that we just dropped.
     AwaitWork(worker.index);
     worker.is_fresh = true;
   }
@@ -296,8 +299,7 @@ bool Scheduler::IsRunningShortTasks(size_t cpus) const {
   });
 }
 
-// Waiting and ending
-// ------------------------------------------------------------
+// Waiting and ending ----------------------------------------------------------
 
 // A task leaves a queue only with a busy worker, which stays busy until its own
 // queue is empty. So the order of these two reads matters.
@@ -307,9 +309,10 @@ bool Scheduler::IsIdle() const {
 }
 
 bool Scheduler::AwaitIdle(absl::Duration timeout) {
-  // The first test keeps us off the queue's cache lines while they are in use.
-  return idle_.WaitFor([this] { return CountBusy() == 0 && IsIdle(); },
-                       timeout);
+  // Workers that have left count as busy. The second test keeps us off the
+  // queue's cache lines while they are in use.
+  return idle_.WaitFor(
+      [this] { return has_ended_ || (CountBusy() == 0 && IsIdle()); }, timeout);
 }
 
 void Scheduler::OnNoneBusy() {
@@ -327,6 +330,7 @@ void Scheduler::EndIfIdle() {
   if (!IsIdle() || !shared_queue().CloseAt(tail)) return;
   has_ended_ = true;
   WakeAll();
+  idle_.WakeAll();
 }
 
 void Scheduler::RequestStop() {

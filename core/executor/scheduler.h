@@ -29,6 +29,10 @@ struct WorkerState {
   WorkerState(WorkerSet& listed, size_t number)
       : queue(listed, number), index(number), random(number + 1) {}
 
+  // Whether the task that it took last has submitted several. Taking more old
+  // tasks would then search their tree breadth first, and fill the memory.
+  bool HasBranched() const { return queue.back() >= back_before + 2; }
+
   WorkerQueue queue;
   const size_t index;
   // Its own, since each copy of a token writes to the source's count.
@@ -42,9 +46,11 @@ struct WorkerState {
   std::minstd_rand random;
   // The tasks of the present turn are those before `turn_end` in its queue.
   int64_t turn_end = 0;
+  // Until then the turn goes on, however late it is.
+  bool has_taken_in_turn = false;
   WorkerQueue* neighbour = nullptr;
   size_t last_neighbour = index;
-  // The back of `queue` before the task that kOldest took last.
+  // The back of `queue` before the task that it took last in this turn.
   int64_t back_before = 0;
   // kNewest takes no task below this position.
   int64_t floor = 0;
@@ -79,7 +85,7 @@ class Scheduler final : public Executor {
         worker.queue.PopIfNewest(task) ||
         (task.worker_queue == nullptr ? shared_queue().Remove(task)
                                       : WorkerQueue::Remove(task));
-    if (is_removed) OfferRoom();
+    OfferRoom();  // Either way, we may have dropped holes.
     return is_removed;
   }
   // Undoes that. The worker's queue must have room.
@@ -88,10 +94,8 @@ class Scheduler final : public Executor {
   // The source of the token for a task that `worker` is about to run.
   const std::stop_source& StopSource(WorkerState& worker) {
     // RequestStop may not have reached this worker yet.
-    if (is_stopped_.load(std::memory_order_relaxed)) {
-      worker.stop_source.request_stop();
-    }
-    return worker.stop_source;
+    return is_stopped_.load(std::memory_order_relaxed) ? stopped_source_
+                                                       : worker.stop_source;
   }
 
   // For the pool --------------------------------------------------------------
@@ -132,6 +136,7 @@ class Scheduler final : public Executor {
   const size_t max_queued_;
   WorkerSet listed_;  // The workers whose queues may have tasks.
   std::deque<WorkerState> states_;
+  std::stop_source stopped_source_;
   std::atomic<bool> is_stopped_ = false;
   std::atomic<bool> is_closing_ = false;
   std::atomic<bool> has_ended_ = false;

@@ -56,7 +56,12 @@ bool SharedQueue::AddBlock() {
   }
   block->end = tail_.block_end + QueueBlock::kSlots;
   block->holes = 0;
+  QueueBlock* const previous = blocks_.back();
   blocks_.PushBack(block);
+  // Remove had to leave it while it was the last.
+  if (previous != head_.block && previous->holes == QueueBlock::kSlots) {
+    Retire(*previous);
+  }
   tail_.block = block;
   tail_.block_end = block->end;
   return true;

@@ -59,19 +59,21 @@ class SharedQueue {
   Outcome Push(Task& task, size_t max_size, F once_counted) {
     int64_t position = tail_.position;
     QueueBlock* block = nullptr;
-    do {
+    for (;;) {
       if (max_size != SIZE_MAX && position < kClosed &&
           SizeUpTo(position) >= max_size) {
         return Outcome::kFull;
       }
       // In this order: see End. A closed queue's position is beyond any end.
-      while (ABSL_PREDICT_FALSE(position >= tail_.block_end)) {
+      if (ABSL_PREDICT_FALSE(position >= tail_.block_end)) {
         if (position >= kClosed) return Outcome::kClosed;
         if (!AddBlock()) return Outcome::kNoMemory;
         position = tail_.position;
+        continue;
       }
       block = tail_.block;
-    } while (!tail_.position.compare_exchange_weak(position, position + 1));
+      if (tail_.position.compare_exchange_weak(position, position + 1)) break;
+    }
     once_counted();
     Fill(*block, position, task);
     return Outcome::kAdded;

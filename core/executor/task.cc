@@ -40,9 +40,8 @@ absl::Status FutureTask::Await(bool has_only_handle) {
 
 bool FutureTask::WaitFor(absl::Duration timeout) {
   if (timeout == absl::InfiniteDuration()) {
-    // Get will meet the same failure, at once.
-    Await(/*has_only_handle=*/false).IgnoreError();
-    return true;
+    // Get will meet any other failure at once.
+    return !absl::IsResourceExhausted(Await(/*has_only_handle=*/false));
   }
   return witness_.is_inherited() || backend::OtherThreadsWereKilled() ||
          done_.WaitFor(timeout);
