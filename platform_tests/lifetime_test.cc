@@ -211,10 +211,16 @@ TEST(Ownership, DetachingJustAsThreadsFinishLeavesNothingBehind) {
   EXPECT_LE(LiveAllocations(), blocks + 100);
   if (IsSanitized() || IsEmulated()) return;
   EXPECT_LE(after.mappings, before.mappings + 200);
-  // A thread closes its handle a moment before the OS frees its stack.
-  EXPECT_TRUE(Eventually([&] {
-    return MeasureUsage().resident_bytes <= before.resident_bytes + (8 << 20);
-  }));
+  // The runtime's own memory can rise once, with the most threads that were
+  // ending together. A leak would rise in every round.
+  int64_t growth = after.resident_bytes - before.resident_bytes;
+  for (int round = 0; round < 3 && growth > (8 << 20); ++round) {
+    const int64_t resident = MeasureUsage().resident_bytes;
+    churn(Scaled(100'000));
+    TrimStackCache();
+    growth = MeasureUsage().resident_bytes - resident;
+  }
+  EXPECT_LE(growth, 8 << 20);
 }
 
 TEST(Wait, KeepsItsDeadlineWhileARuntimeDestructorRuns) {
