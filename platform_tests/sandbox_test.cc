@@ -51,6 +51,7 @@ constexpr uint32_t kAllowed[] = {
     SYS_newfstatat,
     SYS_openat,
     SYS_prctl,
+    SYS_pread64,
     SYS_prlimit64,
     SYS_read,
     SYS_readv,
