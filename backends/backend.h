@@ -18,6 +18,7 @@
 #include "weft/seam/coarse_clock.h"  // IWYU pragma: export
 #include "weft/seam/cpu_count.h"     // IWYU pragma: export
 #include "weft/seam/fork.h"          // IWYU pragma: export
+#include "weft/seam/interrupts.h"    // IWYU pragma: export
 #include "weft/seam/last_error.h"    // IWYU pragma: export
 #include "weft/seam/process_exit.h"  // IWYU pragma: export
 #include "weft/seam/recovery.h"      // IWYU pragma: export

@@ -1,70 +1,220 @@
-// The result of a pool's task.
+// The result of work that may not have ended yet, and ways to build on it.
+//
+//   weft::Future<absl::Status> Open(weft::ThreadPool& pool, std::string path) {
+//     auto decoding = pool.Submit(Decode, path);
+//     const absl::StatusOr<Image> image = co_await std::move(decoding);
+//     if (image.ok()) Show(*image);  // Back where it was called.
+//     co_return image.status();
+//   }
+//
+// Nothing here holds a worker while it waits, and a chain of any length uses a
+// bounded stack. Calls that give no status throw std::bad_alloc if memory runs
+// out.
 
 #ifndef WEFT_CORE_FUTURE_H_
 #define WEFT_CORE_FUTURE_H_
 
+#include "weft/base/standard.h"
+#ifdef WEFT_HAS_CXX20
+
 #include <memory>
+#include <source_location>
+#include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "weft/binding/call.h"
 #include "weft/binding/result.h"
 #include "weft/executor/task.h"
+#include "weft/future/access.h"
+#include "weft/future/awaiters.h"
+#include "weft/future/continuation.h"
+#include "weft/future/dependent.h"
+#include "weft/future/junction.h"
+#include "weft/future/place.h"
+#include "weft/future/promise_state.h"
+#include "weft/future/relay.h"
 
 namespace weft {
 
 // Move-only, and for one thread at a time. It may outlive its pool. Destroying
 // it neither waits nor cancels. A failed status or an exception that nobody
-// collects is logged.
+// collects is logged, with the place where the work was started.
+//
+// A function that returns one can be a coroutine. It starts at once on its
+// caller, in the caller's context but with a stop token of its own. Its bindings
+// survive every suspension, and reach neither its caller nor whoever resumes it.
+//
+// `co_await` takes a Future or an absl::StatusOr of one, and gives what Get
+// would. The coroutine goes on at the SynchronizationContext or pool that it was
+// on, or else where the work ended. If that place has stopped by then, the frame
+// is destroyed and the coroutine's Future fails. A stop reaches whatever of
+// weft's it is awaiting, then and later.
 template <typename R = void>
 class Future {
  public:
-  Future() = default;
+  using promise_type = internal::CoroutinePromise<R>;
 
-  // True until Get has collected the result.
+  Future() = default;
+  // Between types for which Get is the same, such as void and absl::Status.
+  template <typename Other>
+    requires std::is_same_v<JoinResult<Other>, JoinResult<R>>
+  Future(Future<Other>&& other)  // NOLINT(google-explicit-constructor)
+      : task_(std::move(other.task_)) {}
+
+  // True until its result has been collected or passed on.
   bool valid() const { return task_ != nullptr; }
 
-  // Waits until the task has run, its callable and context are released and its
+  // Waits until the work has ended, its callable and context are released and its
   // worker is reset. Returns its result as Thread::Join does, or rethrows what
   // it threw.
   //
-  // On a worker of the same pool, it runs the task itself if that has not
-  // started, and never any other. Once half of the worker's stack is used, a
-  // temporary thread stands in for the worker.
+  // On a pool's worker, it runs the tasks of that pool which the result depends
+  // on, as they become ready, and never any other. Once half of the worker's
+  // stack is used, a temporary thread stands in for the worker.
   //
   // These failures leave the Future valid:
   //
   //   kResourceExhausted   That temporary thread could not be started.
-  //   kFailedPrecondition  The caller is the task, or the child of a fork.
+  //   kFailedPrecondition  The work needs the loop that the caller runs, or the
+  //                        caller is that work, or the child of a fork.
   JoinResult<R> Get() {
-    if (!valid()) {
-      return absl::FailedPreconditionError("weft: Get: the Future is empty");
-    }
+    if (!valid()) return internal::EmptyFutureError();
     auto task = std::move(task_);
     if (absl::Status status = task->Await(/*has_only_handle=*/true);
         !status.ok()) {
       task_ = std::move(task);
       return status;
     }
-    const std::unique_ptr<State> done(task.release());
-    return done.get()->Take();
+    const internal::Pinned<> done(task.release());
+    return internal::TakeResult<R>(*done);
   }
 
-  // Returns true once Get will not block. With an infinite timeout it runs the
-  // task where Get would; with any other it runs none.
+  // Returns true once Get will not block. With an infinite timeout it runs tasks
+  // where Get would; with any other it runs none.
   bool WaitFor(absl::Duration timeout) {
     return !valid() || task_->WaitFor(timeout);
   }
 
+  // Stops the token of this work and of all that it is waiting for, and does not
+  // wait. What has not started never will: its captures are destroyed, and Get
+  // gives kCancelled. Returns true for the first request that is not too late.
+  // Unlike the rest, it may be called while another thread is in WaitFor.
+  bool RequestStop() { return valid() && internal::RequestStop(*task_); }
+
+  // Gives a Future of `f(result)`, where `result` is what Get would give. `f` runs
+  // at `place`, a ThreadPool or a SynchronizationContext, in the caller's context,
+  // and may take a std::stop_token first. A failed status reaches `f`; an
+  // exception skips it and passes on. If a pool or RunLoop has stopped or gone by
+  // then, `f` does not run and the Future gives kFailedPrecondition. Your own
+  // SynchronizationContext must outlive the wait.
+  template <typename F>
+  auto Then(internal::Place place, F f,
+            std::source_location where = std::source_location::current()) && {
+    return internal::Continue(*this, std::move(place), std::move(f), where);
+  }
+
+  // For a Future<Future<T>>. Gives a Future<T>.
+  auto Unwrap(std::source_location where = std::source_location::current()) &&
+    requires internal::kIsFuture<internal::ValueOf<R>>
+  {
+    return internal::Unwrapped(*this, static_cast<internal::ValueOf<R>*>(nullptr), where);
+  }
+
  private:
-  friend class ThreadPool;
-  using State = internal::WithValue<internal::FutureTask, R>;
+  template <typename Other>
+  friend class Future;
+  friend struct internal::FutureAccess;
 
-  explicit Future(State* task) : task_(task) {}
-
-  std::unique_ptr<State, internal::TaskAbandoner> task_;
+  internal::OwnedTask task_;
 };
+
+// The same as `std::move(future).Unwrap()`.
+template <typename R>
+auto Unwrap(Future<R> future,
+            std::source_location where = std::source_location::current()) {
+  return std::move(future).Unwrap(where);
+}
+
+// A Future that is given its result by hand, such as from a callback. Move-only.
+// If it is destroyed unset, its Future gives kAborted. Stopping its Future ends
+// that at once, with kCancelled.
+template <typename R = void>
+class Promise {
+ public:
+  // NOLINTNEXTLINE(google-explicit-constructor): so that `= {}` works.
+  Promise(std::source_location where = std::source_location::current())
+      : state_(internal::NewTask<State>(where)) {
+    state_->Pin();
+  }
+
+  // The first call gives the Future, and later ones an empty one.
+  Future<R> future() {
+    if (state_ == nullptr || !state_->HandOut()) return {};
+    return internal::FutureAccess::Make<R>(state_.get());
+  }
+
+  // Takes a value or a status. Any thread may call it. Returns false, and does
+  // nothing, if the Future has a result already or has been stopped.
+  template <typename T = internal::ValueOrStatus<R>>
+  bool Set(T&& result) {
+    JoinResult<R> converted = std::forward<T>(result);
+    if (state_ == nullptr || !state_->Claim()) return false;
+    // Whoever sees the result may destroy this Promise.
+    State& state = *state_;
+    state.set_exception(
+        internal::Catch([&] { state.Set(std::move(converted)); }));
+    state.Complete();
+    return true;
+  }
+  bool Set()
+    requires std::is_void_v<internal::ValueOf<R>>
+  {
+    return Set(absl::OkStatus());
+  }
+
+ private:
+  using State = internal::WithResult<internal::PromiseState, R>;
+
+  std::unique_ptr<State, internal::PromiseBreaker> state_;
+};
+
+// Gives a Future of all the values, in order: a Future<std::vector<T>>, or a
+// Future<> if they have none. The first failure stops the rest, and is the result.
+// It is ready only once every input has ended, so the inputs may use the caller's
+// frame. With no inputs it succeeds.
+template <typename R>
+Future<internal::ValuesOf<R>> WhenAll(
+    std::vector<Future<R>> futures,
+    std::source_location where = std::source_location::current()) {
+  return internal::FutureAccess::Make<internal::ValuesOf<R>>(
+      internal::NewJunction<internal::AllOf<R>>(futures, where));
+}
+
+// Gives a Future of the first value to succeed, which stops the rest. If all fail,
+// the result is the first failure. It too is ready only once every input has
+// ended. With no inputs it gives kInvalidArgument.
+template <typename R>
+Future<R> WhenAny(std::vector<Future<R>> futures,
+                  std::source_location where = std::source_location::current()) {
+  return internal::FutureAccess::Make<R>(
+      internal::NewJunction<internal::AnyOf<R>>(futures, where));
+}
+
+// `co_await ResumeOn(place)` goes on at a ThreadPool or a SynchronizationContext,
+// and gives an absl::Status. If that place refuses, the coroutine goes on where it
+// was, with the refusal. One that has been stopped moves, and gets kCancelled.
+inline internal::Move ResumeOn(internal::Place place) {
+  return {std::move(place)};
+}
+
+// `co_await Delay(duration)` is SleepFor without holding a thread. A coroutine that
+// is on no pool or SynchronizationContext goes on on one of weft's own threads.
+inline internal::Sleep Delay(absl::Duration duration) { return {duration}; }
 
 }  // namespace weft
 
+#endif  // WEFT_HAS_CXX20
 #endif  // WEFT_CORE_FUTURE_H_

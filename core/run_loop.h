@@ -21,9 +21,12 @@
 #include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/time/time.h"
 #include "weft/binding/call.h"
 #include "weft/executor/task.h"
 #include "weft/executor/work_status.h"
+#include "weft/future.h"  // IWYU pragma: export
+#include "weft/future/timed_task.h"
 #include "weft/synchronization_context.h"  // IWYU pragma: export
 #include "weft/thread.h"                   // IWYU pragma: export
 #include "weft/thread/owner.h"
@@ -57,7 +60,9 @@ class RunLoop final : public SynchronizationContext {
   template <std::invocable F>
   absl::Status Post(
       F work, std::source_location where = std::source_location::current()) {
-    if constexpr (internal::CanFail<F>) {
+    if constexpr (internal::ReturnsFuture<F>) {
+      return internal::RejectFuture<F>();
+    } else if constexpr (internal::CanFail<F>) {
       if (internal::IsEmpty(work)) return Post(nullptr);
       return this->Post(internal::LoggingFailure(std::move(work), where));
     } else {
@@ -67,12 +72,25 @@ class RunLoop final : public SynchronizationContext {
     }
   }
 
+  // Timers, as ThreadPool's SubmitAfter and SubmitEvery. Each gives an
+  // absl::StatusOr<Future<R>>. Stop cancels those that are not yet due.
+  template <typename F>
+  auto PostAfter(absl::Duration delay, F&& f,
+                 std::source_location where = std::source_location::current()) {
+    return internal::RunAfter(*this, delay, where, std::forward<F>(f));
+  }
+  template <typename F>
+  auto PostEvery(absl::Duration period, F f,
+                 std::source_location where = std::source_location::current()) {
+    return internal::RunEvery(*this, period, where, std::move(f));
+  }
+
   // Runs work until Stop has been called and none is left. An exception from
   // posted work leaves by this call, and the rest stays queued. Gives
   // kFailedPrecondition if the loop belongs to another thread, and in the child
   // if work calls fork.
   absl::Status Run();
-  // As Run, but returns as soon as no work is left.
+  // As Run, but returns as soon as no work is left, timers that are not due aside.
   absl::Status RunUntilIdle();
   // Calls Run on a thread of the loop's own, which has an empty context.
   // RequestStop on that thread's ThreadRef is Stop.
@@ -84,6 +102,7 @@ class RunLoop final : public SynchronizationContext {
 
  private:
   bool RunsOnCaller() const override;
+  std::shared_ptr<internal::Executor> executor() const override;
   absl::Status PostAndWait(absl::FunctionRef<void()> work) override;
   // Takes over `task`, which is null if there was no memory.
   absl::Status Add(internal::Task* task);

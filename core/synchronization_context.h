@@ -6,6 +6,7 @@
 #include "weft/base/standard.h"
 #ifdef WEFT_HAS_CXX20
 
+#include <memory>
 #include <source_location>
 #include <utility>
 
@@ -17,6 +18,10 @@
 #include "weft/executor/work_status.h"
 
 namespace weft {
+namespace internal {
+class Executor;
+struct Place;
+}  // namespace internal
 
 // A place to run work, such as a UI thread. Derive from it to describe yours.
 // The current one belongs to the thread, and does not flow.
@@ -42,6 +47,12 @@ class SynchronizationContext {
     return Post(internal::LoggingFailure(std::move(work), where));
   }
 
+  // Does not compile: a coroutine would outlive its lambda's captures.
+  template <internal::ReturnsFuture F>
+  absl::Status Post(F /*work*/) {
+    return internal::RejectFuture<F>();
+  }
+
   // Runs `work` there and waits for it; from there, it runs at once. Gives the
   // status that it returns, if any, and rethrows what it throws. Otherwise
   // gives Post's failure, or kAborted if the work was thrown away.
@@ -54,6 +65,10 @@ class SynchronizationContext {
   virtual bool RunsOnCaller() const { return Current() == this; }
 
  private:
+  friend struct internal::Place;
+
+  // Null unless it is a RunLoop.
+  virtual std::shared_ptr<internal::Executor> executor() const { return nullptr; }
   absl::Status SendForStatus(absl::FunctionRef<absl::Status()> work);
   // Posts `work`, and waits until nothing will touch it again.
   virtual absl::Status PostAndWait(absl::FunctionRef<void()> work);

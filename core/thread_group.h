@@ -21,6 +21,7 @@
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "weft/group/group_member.h"
+#include "weft/group_options.h"  // IWYU pragma: export
 #include "weft/thread.h"  // IWYU pragma: export
 
 namespace weft {
@@ -52,6 +53,7 @@ class ThreadGroup {
 
  public:
   ThreadGroup();
+  explicit ThreadGroup(const GroupOptions& options);
   ThreadGroup(const ThreadGroup&) = delete;
   ThreadGroup& operator=(const ThreadGroup&) = delete;
 
@@ -83,7 +85,7 @@ class ThreadGroup {
   absl::Status Add(internal::Owner member, Options& options,
                    std::source_location where);
 
-  std::shared_ptr<internal::GroupCore> core_;
+  std::shared_ptr<internal::ThreadMembers> core_;
 };
 
 }  // namespace weft

@@ -25,6 +25,7 @@
 #include "weft/executor/deadline.h"
 #include "weft/executor/task.h"
 #include "weft/future.h"  // IWYU pragma: export
+#include "weft/future/timed_task.h"
 #include "weft/thread.h"  // IWYU pragma: export
 
 namespace weft {
@@ -61,14 +62,50 @@ struct ThreadPoolOptions {
 // finishing tasks, none waits much longer than the work that was ahead of it.
 // An idle pool uses no CPU. Any thread may call any member.
 class ThreadPool {
+ private:
+  struct LaunchNow {
+    template <typename F, typename... Args>
+    auto operator()(const internal::Deadline& deadline,
+                    std::source_location where, F&& f, Args&&... args) const {
+      using R = internal::ResultOf<F, Args...>;
+      using Result = absl::StatusOr<Future<R>>;
+      auto* const task =
+          internal::NewCall<internal::TaskFor<internal::FutureTask, R>>(
+              std::forward<F>(f), std::forward<Args>(args)...);
+      if (task != nullptr) task->where = where;
+      absl::Status status = pool->Add(task, deadline);
+      return status.ok() ? Result(internal::FutureAccess::Make<R>(task))
+                         : Result(std::move(status));
+    }
+    ThreadPool* pool;
+  };
+
+  struct Delay {
+    // NOLINTNEXTLINE(google-explicit-constructor)
+    Delay(absl::Duration length) : duration(length) {}
+    absl::Duration duration;
+  };
+  struct LaunchLater {
+    template <typename... Call>
+    auto operator()(Delay delay, std::source_location where,
+                    Call&&... call) const {
+      return internal::RunAfter(*pool, delay.duration, where,
+                                std::forward<Call>(call)...);
+    }
+    ThreadPool* pool;
+  };
+
  public:
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+
   // Fails as Spawn does, leaving nothing running.
   static absl::StatusOr<std::unique_ptr<ThreadPool>> Create(
       ThreadPoolOptions options = {},
       std::source_location where = std::source_location::current());
 
   // Runs all accepted work, and what that submits, then joins the workers. It
-  // does not request a stop. On a worker it returns at once, and the workers
+  // cancels timers that are not due, but does not request a stop. On a worker it returns at once, and the workers
   // end by themselves when the work is done.
   ~ThreadPool();
 
@@ -88,36 +125,45 @@ class ThreadPool {
   }
   template <typename... Call>
   absl::Status Schedule(absl::Time deadline, Call&&... call) {
-    return this->ScheduleBy({.time = deadline}, std::forward<Call>(call)...);
+    return this->ScheduleBy(deadline, std::forward<Call>(call)...);
   }
   template <typename... Call>
   absl::Status Schedule(absl::Duration timeout, Call&&... call) {
-    return this->ScheduleBy({.timeout = timeout}, std::forward<Call>(call)...);
+    return this->ScheduleBy(timeout, std::forward<Call>(call)...);
   }
 
-  template <internal::NotDeadline F, typename... Args>
-  auto Submit(F&& f, Args&&... args) {
-    return this->SubmitBy(kNoDeadline, std::forward<F>(f),
-                          std::forward<Args>(args)...);
-  }
-  template <typename... Call>
-  auto Submit(absl::Time deadline, Call&&... call) {
-    return this->SubmitBy({.time = deadline}, std::forward<Call>(call)...);
-  }
-  template <typename... Call>
-  auto Submit(absl::Duration timeout, Call&&... call) {
-    return this->SubmitBy({.timeout = timeout}, std::forward<Call>(call)...);
+  // absl::StatusOr<Future<R>> Submit([deadline or timeout,] f, args...);
+  //
+  // An `f` that returns a Future is kept, with its arguments, until that ends.
+  const internal::Spawner<LaunchNow, internal::Deadline> Submit{LaunchNow{this}};
+
+  // absl::StatusOr<Future<R>> SubmitAfter(absl::Duration delay, f, args...);
+  //
+  // As Submit, but no sooner than `delay` from now, and without ever waiting for
+  // room. RequestStop on the Future cancels the timer and frees it; dropping the
+  // Future does not. Stopping or destroying the pool cancels it too.
+  const internal::Spawner<LaunchLater, Delay> SubmitAfter{LaunchLater{this}};
+
+  // Calls `f`, which returns void or absl::Status, at each multiple of `period`
+  // from now. Calls never overlap, and ticks that are missed are skipped. It
+  // ends on a stop, with kCancelled, or on its first failure, which is logged at
+  // once and also reaches Get. RequestStop does not wait for a call in progress;
+  // Get does. A period of zero or less is kInvalidArgument.
+  template <typename F>
+  auto SubmitEvery(absl::Duration period, F f,
+                   std::source_location where = std::source_location::current()) {
+    return internal::RunEvery(*this, period, where, std::move(f));
   }
 
-  // Waits until no task is queued or running. The pool can be used again. A
-  // task must not call it, as it would wait for itself: that is fatal.
+  // Waits until no task is queued or running; timers that are not due do not
+  // count. The pool can be used again. A task must not call it, as it would wait for itself: that is fatal.
   void Wait();
   // The same, but returns false if time runs out first.
   bool WaitFor(absl::Duration timeout);
 
-  // Refuses new work, and stops the token of tasks running and queued. Each
-  // worker has its own token, and they are stopped one after another. So a
-  // stop callback must not wait for a different task to see the stop.
+  // Refuses new work, cancels timers, and stops the tokens of tasks running and
+  // queued. Tasks have different tokens, which are stopped one after another. So
+  // a stop callback must not wait for a different task to see the stop.
   void RequestStop();
 
   // How many tasks are waiting to start.
@@ -127,6 +173,9 @@ class ThreadPool {
   std::optional<int> CurrentWorker() const;
 
  private:
+  friend class TaskGroup;
+  friend struct internal::Place;
+
   static constexpr internal::Deadline kNoDeadline = {};
 
   explicit ThreadPool(std::shared_ptr<internal::Workers> workers);
@@ -140,16 +189,6 @@ class ThreadPool {
     return Add(internal::NewCall<internal::ScheduledTask>(
                    std::forward<F>(f), std::forward<Args>(args)...),
                deadline);
-  }
-
-  template <typename F, typename... Args>
-  auto SubmitBy(const internal::Deadline& deadline, F&& f, Args&&... args) {
-    using R = internal::ResultOf<F, Args...>;
-    using Result = absl::StatusOr<Future<R>>;
-    auto* const task = internal::NewCall<typename Future<R>::State>(
-        std::forward<F>(f), std::forward<Args>(args)...);
-    absl::Status status = Add(task, deadline);
-    return status.ok() ? Result(Future<R>(task)) : Result(std::move(status));
   }
 
   // Takes over `task`, which is null if there was no memory.

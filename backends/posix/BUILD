@@ -42,6 +42,7 @@ weft_library(
     srcs = [
         "cgroup.cc",
         "current.cc",
+        "interrupts.cc",
         "locale.cc",
         "process.cc",
     ] + select({

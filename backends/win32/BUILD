@@ -5,6 +5,7 @@ weft_library(
     srcs = [
         "cpu_count.cc",
         "current.cc",
+        "interrupts.cc",
         "locale.cc",
         "settings.cc",
         "thread.cc",

@@ -23,6 +23,9 @@ class RefCount {
     return count > 0;
   }
 
+  // For a holder. If it is true, only TryRetain can add another.
+  bool is_last() const { return count_.load(std::memory_order_acquire) == 1; }
+
   // Returns true for the last holder, who then sees what the others wrote.
   bool Release() { return count_.fetch_sub(1, std::memory_order_acq_rel) == 1; }
 

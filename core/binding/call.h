@@ -17,10 +17,14 @@
 #include <type_traits>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "weft/binding/mistakes.h"
 #include "weft/binding/signature.h"
 
 namespace weft::internal {
+
+// Gives a call its token, which may have to be made first.
+using TokenGetter = absl::FunctionRef<std::stop_token()>;
 
 // A callable with its arguments, whatever their types.
 class Call {
@@ -29,8 +33,8 @@ class Call {
 
   virtual bool takes_token() const = 0;
   virtual bool is_empty() const = 0;
-  // At most once. A callable that takes a token gets one from `stop`.
-  virtual void Invoke(const std::stop_source& stop) = 0;
+  // At most once. Only a callable that takes a token calls `get_token`.
+  virtual void Invoke(TokenGetter get_token) = 0;
   // Destroys the callable and its arguments, if they are still there.
   virtual void DestroyCall() = 0;
 };
@@ -68,22 +72,22 @@ class Bound final : public Base {
   bool is_empty() const override {
     return internal::IsEmpty(std::get<0>(call_.operator*()));
   }
-  void Invoke(const std::stop_source& stop) override {
-    InvokeWith(stop, std::index_sequence_for<F, Args...>());
+  void Invoke(TokenGetter get_token) override {
+    InvokeWith(get_token, std::index_sequence_for<F, Args...>());
   }
   void DestroyCall() override { call_.reset(); }
 
  private:
   template <size_t... kIndex>
-  void InvokeWith(const std::stop_source& stop,
+  void InvokeWith(TokenGetter get_token,
                   std::index_sequence<0, kIndex...>) {
     auto& call = call_.operator*();
     this->Record([&]() -> decltype(auto) {
       if constexpr (kToken == TokenPlace::kFirst) {
-        return std::invoke(std::move(std::get<0>(call)), stop.get_token(),
+        return std::invoke(std::move(std::get<0>(call)), get_token(),
                            std::move(std::get<kIndex>(call))...);
       } else if constexpr (kToken == TokenPlace::kAfterObject) {
-        return internal::InvokeMember(stop.get_token(), std::get<0>(call),
+        return internal::InvokeMember(get_token(), std::get<0>(call),
                                       std::move(std::get<kIndex>(call))...);
       } else {
         return std::invoke(std::move(std::get<0>(call)),

@@ -71,6 +71,7 @@ class Result {
   void set_exception(std::exception_ptr exception) {
     exception_ = std::move(exception);
   }
+  bool has_exception() const { return exception_ != nullptr; }
 
   // Each of these destroys the value, if there is one. Use one, once.
 
@@ -90,6 +91,23 @@ class Result {
 
   std::exception_ptr exception_;
 };
+
+inline const absl::Status& StatusOf(const absl::Status& status) {
+  return status;
+}
+template <typename T>
+const absl::Status& StatusOf(const absl::StatusOr<T>& value) {
+  return value.status();
+}
+
+// Collects `result`, whose value is in `place` if it has one.
+template <typename Value>
+Value TakeValue(Result& result, std::optional<Value>& place) {
+  if (!place.has_value()) return result.TakeFailure().Deliver();
+  Value value = std::move(place.operator*());
+  place.reset();
+  return value;
+}
 
 // Adds the value to `Base`, which is a Result.
 template <typename Base, typename R>
@@ -111,22 +129,16 @@ class WithValue : public Base {
   }
 
   // For the collector, once the call has ended.
-  JoinResult<R> Take() {
-    if (!value_.has_value()) return this->TakeFailure().Deliver();
-    JoinResult<R> value = std::move(value_.operator*());
-    value_.reset();
-    return value;
-  }
+  JoinResult<R> Take() { return internal::TakeValue(*this, value_); }
+
+ protected:
+  std::optional<JoinResult<R>>& value() { return value_; }
 
  private:
   std::optional<absl::Status> DropValue() final {
     std::optional<absl::Status> status;
     if (!value_.has_value()) return status;
-    if constexpr (std::is_same_v<JoinResult<R>, absl::Status>) {
-      status = *std::move(value_);
-    } else {
-      status = value_->status();
-    }
+    status = internal::StatusOf(value_.operator*());
     value_.reset();
     return status;
   }

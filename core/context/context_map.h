@@ -67,16 +67,15 @@ class ContextMap {
   const ContextNode* node_ = nullptr;
 };
 
-class ThreadContext;
 struct BindingRecord;
+struct ContextFrame;
 
 // The part of a value that does not depend on its type.
 struct ContextLeaf : ContextNode {
   using ContextNode::ContextNode;
 
-  // The thread and the frame that bound it. Set before it is shared.
-  const ThreadContext* home = nullptr;
-  size_t depth = 0;
+  // The frame that bound it. Set before it is shared, and only compared.
+  const ContextFrame* home = nullptr;
   // The latest binding in that frame to have hidden it. Only `home` uses this.
   mutable BindingRecord* hidden_by = nullptr;
 };

@@ -49,9 +49,10 @@ uint64_t AssignKey(std::atomic<uint64_t>& key) {
 
 BindingRecord::~BindingRecord() {
   // Acquire: pairs with Unbind, which was the frame's last use of this record.
-  ThreadContext* const context = home.load(std::memory_order_acquire);
-  if (context == nullptr) return;
-  if (context != ThreadContext::CurrentOrNull()) {
+  const ContextFrame* const frame = home.load(std::memory_order_acquire);
+  if (frame == nullptr) return;
+  ThreadContext* const context = frame->thread.load(std::memory_order_relaxed);
+  if (context == nullptr || context != ThreadContext::CurrentOrNull()) {
     ABSL_LOG(FATAL) << "weft: a binding must end on the thread that made it; "
                        "to take its value along, use weft::BindContext";
   }
@@ -61,9 +62,11 @@ BindingRecord::~BindingRecord() {
 ThreadContext::ThreadContext() : ThreadContext(Snapshot()) {}
 
 ThreadContext::ThreadContext(Snapshot creators_context)
-    : frames_(2),
-      frame_(frames_.data()),
-      creators_context_(std::move(creators_context)) {}
+    : creators_context_(std::move(creators_context)) {
+  base_.inner = &first_;
+  base_.thread.store(this, std::memory_order_relaxed);
+  first_.thread.store(this, std::memory_order_relaxed);
+}
 
 ThreadContext::~ThreadContext() = default;
 
@@ -74,12 +77,12 @@ ThreadContext& ThreadContext::Current() {
   return *context;
 }
 
-void ThreadContext::CapturePropagated(Snapshot& snapshot) {
+void ThreadContext::AddPropagated(Snapshot& snapshot) {
   snapshot.entrances = Current().propagators_.Capture();
 }
 
 // The old values' destructors may use the context, so they run last.
-void ThreadContext::SetValues(Frame& frame, ContextMap values) {
+void ThreadContext::SetValues(ContextFrame& frame, ContextMap values) {
   ReleaseSpare();
   frame.values.swap(values);
 }
@@ -87,38 +90,34 @@ void ThreadContext::SetValues(Frame& frame, ContextMap values) {
 std::unique_ptr<BindingRecord> ThreadContext::Bind(
     std::unique_ptr<ContextLeaf> value) {
   auto record = std::make_unique<BindingRecord>();
-  record->depth = frame_ - frames_.data();
   if (value == nullptr) {
     ++frame_->suppressions;
   } else {
     const uint64_t key = value->key;
-    value->home = this;
-    value->depth = record->depth;
+    value->home = frame_;
     record->value = value.get();
     if (const ContextMap* const old = FindValue(frame_->values, key)) {
       record->hidden = *old;
     }
     SetValues(*frame_, WithEntry(values(), key, ContextMap(value.release())));
-    NoteHidden(*record);
+    NoteHidden(*record, *frame_);
   }
-  record->home.store(this, std::memory_order_relaxed);
+  record->home.store(frame_, std::memory_order_relaxed);
   frame_->bindings.PushBack(record.get());
   return record;
 }
 
-void ThreadContext::NoteHidden(BindingRecord& record) const {
+void ThreadContext::NoteHidden(BindingRecord& record, const ContextFrame& frame) {
   const auto* const hidden =
       static_cast<const ContextLeaf*>(record.hidden.get());
-  if (hidden != nullptr && hidden->home == this &&
-      hidden->depth == record.depth) {
+  if (hidden != nullptr && hidden->home == &frame) {
     hidden->hidden_by = &record;
   }
 }
 
 // The value's destructor may use the context, so it runs last, from a local.
 void ThreadContext::Unbind(BindingRecord& record) {
-  Frame& frame = frames_[record.depth];
-
+  ContextFrame& frame = *record.home.load(std::memory_order_relaxed);
   frame.bindings.Remove(&record);
   const ContextLeaf* const value = record.value;
   ContextMap hidden = std::move(record.hidden);
@@ -134,13 +133,29 @@ void ThreadContext::Unbind(BindingRecord& record) {
   // Out of order: a later binding hides ours, and now hides what we hid.
   BindingRecord& later = *value->hidden_by;
   later.hidden.swap(hidden);
-  NoteHidden(later);
+  NoteHidden(later, frame);
 }
 
 void ThreadContext::Deepen() {
-  const size_t depth = frame_ - frames_.data();
-  frames_.resize(2 * frames_.size());
-  frame_ = &frames_[depth];
+  frame_->inner = frames_.emplace_back(std::make_unique<ContextFrame>()).get();
+  frame_->inner->thread.store(this, std::memory_order_relaxed);
+}
+
+// While the coroutine runs, it has the use of the thread's empty frames.
+void ThreadContext::Attach(ContextFrame& frame) {
+  frame.thread.store(this, std::memory_order_relaxed);
+  frame.outer = frame_;
+  frame.inner = frame_->inner;
+  frame_ = &frame;
+}
+
+void ThreadContext::Detach() {
+  frame_->propagated = nullptr;
+  // Spares must not outlast the frame that they are for.
+  if (spare_.node() != frame_->outer->values.get()) ReleaseSpare();
+  frame_->thread.store(nullptr, std::memory_order_relaxed);
+  frame_->outer->inner = frame_->inner;
+  frame_ = frame_->outer;
 }
 
 void ThreadContext::Push(Snapshot&& snapshot) {
@@ -172,7 +187,7 @@ ThreadBound ThreadContext::ExchangeBound(ThreadBound bound) {
 void ThreadContext::Leave() {
   // The values' destructors run after each Pop, and may bind again.
   ReleaseSpare();
-  while (frame_ != frames_.data()) Pop();
+  while (frame_ != &base_) Pop();
   EndFrame();
   ExchangeBound({});
 }

@@ -42,11 +42,25 @@ struct BindingRecord {
 
   // Null once its frame has ended. It is atomic so that ending the binding on
   // the wrong thread can be reported.
-  std::atomic<ThreadContext*> home = nullptr;
-  size_t depth = 0;
+  std::atomic<ContextFrame*> home = nullptr;
   const ContextLeaf* value = nullptr;  // Null for a suppression.
   ContextMap hidden;                   // What comes back when this ends.
   Link<BindingRecord> link;
+};
+
+class ThreadContext;
+
+// One context that a thread has entered, and the bindings made in it since.
+// Frames are not on the stack, which the OS's exit call may abandon.
+struct ContextFrame {
+  ContextMap values;
+  std::unique_ptr<PropagatedScopes> propagated;
+  List<BindingRecord, &BindingRecord::link> bindings;
+  int suppressions = 0;
+  // Null while it is a suspended coroutine's.
+  std::atomic<ThreadContext*> thread = nullptr;
+  ContextFrame* outer = nullptr;
+  ContextFrame* inner = nullptr;  // Empty, unless the thread is in it.
 };
 
 // What belongs to the thread and does not flow.
@@ -87,7 +101,7 @@ class ThreadContext final : public ThreadData {
       if (context->frame_->suppressions > 0) return;
       snapshot.values = context->spare_.Copy(context->values());
     }
-    if (ABSL_PREDICT_FALSE(HasPropagators())) CapturePropagated(snapshot);
+    if (ABSL_PREDICT_FALSE(HasPropagators())) AddPropagated(snapshot);
   }
 
   const ContextMap& values() const { return frame_->values; }
@@ -101,12 +115,14 @@ class ThreadContext final : public ThreadData {
   // The same in two steps. A Pop must follow even if the second throws.
   void Push(ContextMap values) {
     MakeRoomToPush();
-    (++frame_)->values = std::move(values);
+    frame_->inner->outer = frame_;
+    frame_ = frame_->inner;
+    frame_->values = std::move(values);
   }
   void EnterPropagated(Entrances entrances);
   // After this, the first step cannot throw.
   void MakeRoomToPush() {
-    if (frame_ == &frames_.back()) Deepen();
+    if (frame_->inner == nullptr) Deepen();
   }
 
   void Pop() {
@@ -119,10 +135,22 @@ class ThreadContext final : public ThreadData {
   const ContextNode* PopAndKeep() {
     if (frame_->propagated != nullptr || !frame_->bindings.empty()) EndFrame();
     if (spare_.node() != values().get() && values() != nullptr) ReleaseSpare();
-    spare_.Keep(std::move((frame_--)->values));
+    spare_.Keep(std::move(frame_->values));
+    frame_ = frame_->outer;
     return spare_.node();
   }
   void ReleaseSpare() { spare_.Release(); }
+
+  // For a coroutine, whose frame goes with it from thread to thread. Neither
+  // allocates. Detach ends the propagated scopes, and keeps the bindings.
+  void Attach(ContextFrame& frame);
+  void Detach();
+  // Ends the current frame's bindings and propagated scopes.
+  void EndFrame();
+  // Null if no propagator is registered.
+  Entrances CapturePropagated() {
+    return HasPropagators() ? propagators_.Capture() : nullptr;
+  }
 
   ThreadBound& bound() { return bound_; }
   // Puts `bound` in force, and returns what was.
@@ -132,27 +160,18 @@ class ThreadContext final : public ThreadData {
   friend struct BindingRecord;
   friend class ContextObserver;
 
-  using Bindings = List<BindingRecord, &BindingRecord::link>;
-
-  struct Frame {
-    ContextMap values;
-    std::unique_ptr<PropagatedScopes> propagated;
-    Bindings bindings;
-    int suppressions = 0;
-  };
-
   void Leave();
-  void NoteHidden(BindingRecord& record) const;
+  static void NoteHidden(BindingRecord& record, const ContextFrame& frame);
   void Unbind(BindingRecord& record);
   void Deepen();
-  static void CapturePropagated(Snapshot& snapshot);
-  void SetValues(Frame& frame, ContextMap values);
-  void EndFrame();
+  static void AddPropagated(Snapshot& snapshot);
+  void SetValues(ContextFrame& frame, ContextMap values);
 
-  // Not on the stack, which the OS's exit call may abandon. Those after the
-  // current one are empty.
-  std::vector<Frame> frames_;
-  Frame* frame_;
+  ContextFrame base_;
+  ContextFrame first_;  // So that a thread's first Push allocates nothing.
+  ContextFrame* frame_ = &base_;
+  // All that Deepen has made.
+  std::vector<std::unique_ptr<ContextFrame>> frames_;
   // For the context of one of the frames, except just after PopAndKeep.
   SpareReferences spare_;
   PropagatorCache propagators_;

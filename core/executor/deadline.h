@@ -5,9 +5,14 @@
 
 namespace weft::internal {
 
-// How long a call may wait: until a time of day, or for a duration that ignores
-// the time of day.
+// How long to wait for room in a pool's queue. At most one of these is finite.
 struct Deadline {
+  constexpr Deadline() = default;
+  // NOLINTBEGIN(google-explicit-constructor): users pass either.
+  constexpr Deadline(absl::Time until) : time(until) {}
+  constexpr Deadline(absl::Duration limit) : timeout(limit) {}
+  // NOLINTEND(google-explicit-constructor)
+
   absl::Time time = absl::InfiniteFuture();
   absl::Duration timeout = absl::InfiniteDuration();
 };

@@ -9,6 +9,7 @@
 #include "absl/time/time.h"
 #include "weft/executor/block_cache.h"
 #include "weft/seam/process_exit.h"
+#include "weft/shared/fork_safe.h"
 #include "weft/thread/spin.h"
 
 namespace weft::internal {
@@ -33,7 +34,10 @@ Executor::Executor(size_t workers, bool are_asleep)
   for (Sleeper& sleeper : sleepers_) MarkAsleep(sleeper);
 }
 
-Executor::~Executor() { TrimBlockCache(); }
+Executor::~Executor() {
+  if (!backend::OtherThreadsWereKilled()) DelayFork().unlock();  // See TryDequeue.
+  TrimBlockCache();
+}
 
 void Executor::MarkAsleep(Sleeper& sleeper, bool stands_by) {
   asleep_.PushBack(&sleeper);

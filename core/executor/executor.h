@@ -29,16 +29,29 @@
 #include <mutex>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "weft/executor/shared_queue.h"
 #include "weft/executor/task.h"
 #include "weft/shared/fork_safe.h"
 #include "weft/shared/list.h"
 #include "weft/thread/parker.h"
+#include "weft/timer/timer.h"
 
 namespace weft::internal {
 
 class Executor : public ForkWitness,
                  public std::enable_shared_from_this<Executor> {
+ public:
+  // Queues a task that was accepted earlier and is now ready. It never waits for
+  // room, and runs no user code. Takes over `task` on success.
+  virtual absl::Status AddReady(Task& task) = 0;
+  // Takes `task` out of turn, and returns false if it is not queued.
+  virtual bool Remove(FutureTask& task) = 0;
+  // Whether a task that is queued, or will be, can end only if the caller runs it.
+  virtual bool NeedsCaller(bool /*is_queued*/) const { return false; }
+
+  TimerOwner& timers() { return timers_; }
+
  protected:
   // The workers begin asleep if `are_asleep`, and otherwise busy.
   Executor(size_t workers, bool are_asleep);
@@ -121,6 +134,8 @@ class Executor : public ForkWitness,
 
   alignas(64) std::mutex mutex_;
   List<Sleeper, &Sleeper::link> asleep_;  // The last has the warmest cache.
+
+  alignas(64) TimerOwner timers_;
 };
 
 }  // namespace weft::internal

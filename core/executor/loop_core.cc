@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
-#include <stop_token>
+#include <utility>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
@@ -16,7 +16,6 @@
 #include "weft/executor/shared_queue.h"
 #include "weft/executor/task.h"
 #include "weft/seam/process_exit.h"
-#include "weft/synchronization_context.h"
 #include "weft/thread/observer.h"
 #include "weft/thread/parker.h"
 #include "weft/thread/thread_state.h"
@@ -75,6 +74,10 @@ LoopCore::LoopCore(SynchronizationContext& loop)
 
 void LoopCore::CheckCopy() const { copy_.Check(&observer, "RunLoop"); }
 
+bool LoopCore::CallerHasLoops() {
+  return ObservedThread::Find<ClaimedLoops>(observer) != nullptr;
+}
+
 bool LoopCore::BelongsToCaller() const {
   CheckCopy();
   const ThreadState* const caller = ThreadState::Current();
@@ -94,16 +97,26 @@ absl::Status LoopCore::Add(Task& task) {
   }
 }
 
+absl::Status LoopCore::AddReady(Task& task) {
+  if (is_inherited()) return InheritedError();
+  if (has_ended_ && !shared_queue().is_closed()) return EndedError();
+  return Add(task);
+}
+
+bool LoopCore::Remove(FutureTask& task) {
+  if (!shared_queue().Remove(task)) return false;
+  if (HasOtherWork()) WakeIfNeeded();
+  return true;
+}
+
 absl::Status LoopCore::Post(Task* task) {
   std::unique_ptr<Task> owned(task);
   if (task == nullptr) return NoMemoryError();
   if (task->is_empty()) {
     return absl::InvalidArgumentError("weft: Post: empty work");
   }
-  if (is_inherited()) return InheritedError();
-  if (has_ended_ && !shared_queue().is_closed()) return EndedError();
   ThreadContext::CaptureInto(task->context);
-  absl::Status status = Add(*task);
+  absl::Status status = AddReady(*task);
   if (status.ok()) owned.release();  // NOLINT(bugprone-unused-return-value)
   return status;
 }
@@ -112,7 +125,7 @@ absl::Status LoopCore::Send(absl::FunctionRef<void()> work) {
   if (is_inherited()) return InheritedError();
   if (backend::OtherThreadsWereKilled()) return EndedError();
   const std::unique_ptr<FutureTask> task(
-      NewCall<WithValue<FutureTask, void>>(work));
+      NewCall<WithResult<FutureTask, void>>(work));
   if (task == nullptr) return NoMemoryError();
   ThreadContext::CaptureInto(task->context);
 
@@ -135,8 +148,10 @@ void LoopCore::Stop() {
   if (is_inherited()) return;
   // The loop's thread may see the stop and have us destroyed.
   const std::shared_ptr<Executor> self = shared_from_this();
+  timers().Flush();  // Those that are due count as accepted.
   shared_queue().Close();
   WakeIfNeeded();
+  timers().Close();
 }
 
 // Running ---------------------------------------------------------------------
@@ -187,11 +202,14 @@ absl::Status LoopCore::Run(bool waits) {
   };
   runner_.UseCaller();
   runner_.context().MakeRoomToPush();  // Before a task is ours to lose.
-  const absl::Cleanup restore =
-      [this, previous = SynchronizationContext::SetCurrent(loop_)] {
-        runner_.context().ReleaseSpare();
-        SynchronizationContext::SetCurrent(previous);
-      };
+  const TaskRunner::Scope scope(runner_);
+  SynchronizationContext*& current =
+      runner_.context().bound().synchronization_context;
+  const absl::Cleanup restore = [&, previous = std::exchange(current, loop_)] {
+    runner_.context().ReleaseSpare();
+    current = previous;
+  };
+  if (!waits) timers().Flush();
   SharedQueue& queue = shared_queue();
   const ContextNode* kept = nullptr;
   // In the child of a fork, the queue holds the parent's work.
@@ -223,7 +241,7 @@ const ContextNode* LoopCore::RunTask(Task& task) {
       runner_.Leave(task);
       TaskRunner::Retire(task);
     };
-    runner_.Invoke(task, std::stop_source(std::nostopstate));
+    runner_.Invoke(task);
   }
   return kept;
 }
@@ -254,7 +272,9 @@ void LoopCore::OnBodyEnd() {
 
 void LoopCore::OnThreadEnd() {
   OnBodyEnd();  // The loop may have been claimed since.
-  if (BelongsToCaller()) has_ended_ = true;
+  if (!BelongsToCaller()) return;
+  has_ended_ = true;
+  timers().Close();
 }
 
 }  // namespace weft::internal

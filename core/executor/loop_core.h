@@ -15,7 +15,10 @@
 #include "weft/executor/task.h"
 #include "weft/executor/task_runner.h"
 #include "weft/shared/list.h"
-#include "weft/synchronization_context.h"
+
+namespace weft {
+class SynchronizationContext;
+}  // namespace weft
 
 namespace weft::internal {
 
@@ -24,7 +27,15 @@ class LoopCore final : public Executor {
  public:
   explicit LoopCore(SynchronizationContext& loop);
 
+  // Whether the caller has claimed any loop.
+  static bool CallerHasLoops();
   bool BelongsToCaller() const;
+
+  bool NeedsCaller(bool is_queued) const override {
+    return BelongsToCaller() && (is_queued || !shared_queue().is_closed());
+  }
+  absl::Status AddReady(Task& task) override;
+  bool Remove(FutureTask& task) override;
 
   // Takes over `task`, which is null if there was no memory.
   absl::Status Post(Task* task);

@@ -22,17 +22,17 @@ namespace {
 
 using Outcome = SharedQueue::Outcome;
 
-struct FakeTask final : WithValue<FutureTask, void> {
+struct FakeTask final : WithResult<FutureTask, void> {
   bool takes_token() const override { return false; }
   bool is_empty() const override { return false; }
-  void Invoke(const std::stop_source&) override { ++runs; }
+  void Invoke(TokenGetter) override { ++runs; }
   void DestroyCall() override {}
 
   std::atomic<int> runs = 0;
 };
 
 bool RunIfAny(Task* task) {
-  if (task != nullptr) task->Invoke(std::stop_source(std::nostopstate));
+  if (task != nullptr) task->Invoke([] { return std::stop_token(); });
   return task != nullptr;
 }
 

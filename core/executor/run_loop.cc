@@ -96,6 +96,8 @@ absl::Status RunLoop::Start(Options options, std::source_location where) {
 
 void RunLoop::Stop() { core_->Stop(); }
 
+std::shared_ptr<internal::Executor> RunLoop::executor() const { return core_; }
+
 bool RunLoop::RunsOnCaller() const { return core_->BelongsToCaller(); }
 
 }  // namespace weft

@@ -16,6 +16,7 @@
 #include "weft/executor/shared_queue.h"
 #include "weft/executor/task.h"
 #include "weft/executor/turns.h"
+#include "weft/executor/worker.h"
 #include "weft/executor/worker_queue.h"
 #include "weft/seam/coarse_clock.h"
 
@@ -48,8 +49,7 @@ Scheduler::Scheduler(size_t workers, size_t max_queued)
     : Executor(workers, /*are_asleep=*/true),
       max_queued_(max_queued != 0 ? max_queued : SIZE_MAX),
       listed_(workers) {
-  for (size_t i = 0; i < workers; ++i) states_.emplace_back(listed_, i);
-  stopped_source_.request_stop();
+  for (size_t i = 0; i < workers; ++i) states_.emplace_back(listed_, i, *stop_);
 }
 
 // Adding ----------------------------------------------------------------------
@@ -76,6 +76,30 @@ absl::Status Scheduler::AddFromOutside(Task& task, const Deadline& deadline) {
   if (outcome == Outcome::kAdded) return absl::OkStatus();
   if (outcome == Outcome::kFull) return AwaitRoomAndPush(task, deadline);
   return ToStatus(outcome);
+}
+
+WorkerState* Scheduler::CallersState() const {
+  const Worker* const worker = Worker::Current();
+  return worker != nullptr && &worker->scheduler() == this ? &worker->state()
+                                                           : nullptr;
+}
+
+absl::Status Scheduler::AddReady(Task& task) {
+  if (is_inherited()) {
+    return absl::FailedPreconditionError(
+        "weft: fork left the pool's workers in the parent process");
+  }
+  if (WorkerState* const worker = CallersState()) return AddNested(task, *worker);
+  return ToStatus(is_stopped_ ? Outcome::kClosed : Push(task));
+}
+
+bool Scheduler::Remove(FutureTask& task) {
+  if (WorkerState* const worker = CallersState()) return TryRemove(task, *worker);
+  if (!RemoveUnderLock(task)) return false;
+  OfferRoom();
+  // The workers may have seen the task as they fell idle.
+  if (CountBusy() == 0) OnNoneBusy();
+  return true;
 }
 
 inline Outcome Scheduler::PushWithinLimit(Task& task) {
@@ -309,6 +333,7 @@ bool Scheduler::IsIdle() const {
 }
 
 bool Scheduler::AwaitIdle(absl::Duration timeout) {
+  timers().Flush();
   // Workers that have left count as busy. The second test keeps us off the
   // queue's cache lines while they are in use.
   return idle_.WaitFor(
@@ -321,6 +346,7 @@ void Scheduler::OnNoneBusy() {
 }
 
 void Scheduler::Close() {
+  timers().Close();
   is_closing_ = true;
   EndIfIdle();
 }
@@ -336,7 +362,8 @@ void Scheduler::EndIfIdle() {
 void Scheduler::RequestStop() {
   is_stopped_ = true;
   room_.WakeAll();
-  for (WorkerState& worker : states_) worker.stop_source.request_stop();
+  stop_->RequestStop();
+  timers().Close();
 }
 
 }  // namespace weft::internal

@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <deque>
 #include <random>
-#include <stop_token>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
@@ -20,14 +19,22 @@
 #include "weft/executor/waiting_room.h"
 #include "weft/executor/worker_queue.h"
 #include "weft/executor/worker_set.h"
+#include "weft/thread/stop_state.h"
 
 namespace weft::internal {
 
 // One worker's part of the scheduler. A thread that replaces the worker, or
 // that stands in for it, takes this over.
-struct WorkerState {
-  WorkerState(WorkerSet& listed, size_t number)
-      : queue(listed, number), index(number), random(number + 1) {}
+struct WorkerState final : Work {
+  WorkerState(WorkerSet& listed, size_t number, StopState& pool_stop)
+      : queue(listed, number),
+        index(number),
+        stop_state(NewStopState({.work = &pool_stop})),
+        random(number + 1) {
+    stop_state->token();  // Now, since a scheduled task has no way to fail.
+  }
+
+  StopState& GetStop() override { return *stop_state; }
 
   // Whether the task that it took last has submitted several. Taking more old
   // tasks would then search their tree breadth first, and fill the memory.
@@ -35,8 +42,8 @@ struct WorkerState {
 
   WorkerQueue queue;
   const size_t index;
-  // Its own, since each copy of a token writes to the source's count.
-  std::stop_source stop_source;
+  // Its own, since each follower and each copy of a token writes to it.
+  const StopPtr stop_state;
   // When it last looked at the clock between two tasks. Only a hint.
   std::atomic<Turns::Clock::time_point> seen_at;
 
@@ -70,6 +77,9 @@ class Scheduler final : public Executor {
   absl::Status AddNested(Task& task, WorkerState& worker);
   absl::Status AddFromOutside(Task& task, const Deadline& deadline);
 
+  absl::Status AddReady(Task& task) override;
+  bool Remove(FutureTask& task) override;
+
   // For workers ---------------------------------------------------------------
 
   // Once for each WorkerState, before anything else.
@@ -82,21 +92,12 @@ class Scheduler final : public Executor {
   // Takes `task` out of turn, and returns false if it has started.
   bool TryRemove(FutureTask& task, WorkerState& worker) {
     const bool is_removed =
-        worker.queue.PopIfNewest(task) ||
-        (task.worker_queue == nullptr ? shared_queue().Remove(task)
-                                      : WorkerQueue::Remove(task));
+        worker.queue.PopIfNewest(task) || RemoveUnderLock(task);
     OfferRoom();  // Either way, we may have dropped holes.
     return is_removed;
   }
   // Undoes that. The worker's queue must have room.
   void PutBack(Task& task, WorkerState& worker);
-
-  // The source of the token for a task that `worker` is about to run.
-  const std::stop_source& StopSource(WorkerState& worker) {
-    // RequestStop may not have reached this worker yet.
-    return is_stopped_.load(std::memory_order_relaxed) ? stopped_source_
-                                                       : worker.stop_source;
-  }
 
   // For the pool --------------------------------------------------------------
 
@@ -120,6 +121,11 @@ class Scheduler final : public Executor {
   WorkerQueue* FindStuckNeighbour(WorkerState& worker, Clock::time_point now);
   Task* Steal(WorkerState& thief);
   void WakeHelpers();
+  bool RemoveUnderLock(FutureTask& task) {
+    return task.worker_queue == nullptr ? shared_queue().Remove(task)
+                                        : WorkerQueue::Remove(task);
+  }
+  WorkerState* CallersState() const;
 
   SharedQueue::Outcome PushWithinLimit(Task& task);
   absl::Status AwaitRoomAndPush(Task& task, const Deadline& deadline);
@@ -134,9 +140,9 @@ class Scheduler final : public Executor {
   void EndIfIdle();
 
   const size_t max_queued_;
+  const StopPtr stop_ = NewStopState();
   WorkerSet listed_;  // The workers whose queues may have tasks.
   std::deque<WorkerState> states_;
-  std::stop_source stopped_source_;
   std::atomic<bool> is_stopped_ = false;
   std::atomic<bool> is_closing_ = false;
   std::atomic<bool> has_ended_ = false;

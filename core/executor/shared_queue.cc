@@ -32,7 +32,7 @@ size_t SharedQueue::SizeUpTo(int64_t tail) const {
 void SharedQueue::Fill(QueueBlock& block, int64_t position, Task& task) {
   if (FutureTask* const future = task.future()) {
     future->block = &block;
-    future->position = position;
+    future->position.store(position, std::memory_order_relaxed);
   }
   QueueSlot& slot = block.at(position);
   slot.context.store(task.context.values.get(), std::memory_order_relaxed);

@@ -1,20 +1,102 @@
 #include "weft/executor/task.h"
 
+#include <memory>
+#include <mutex>
 #include <optional>
+#include <string>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
 #include "weft/binding/result.h"
+#include "weft/executor/executor.h"
 #include "weft/executor/worker.h"
 #include "weft/seam/process_exit.h"
+#include "weft/shared/fork_safe.h"
 
 namespace weft::internal {
+namespace {
+
+// Completing a task can run user code, which can complete another: it may set a
+// Promise, or destroy one. Past this depth, the inner one is put off until the
+// stack has unwound.
+constexpr int kMaxCompletionDepth = 16;
+
+struct Completions {
+  int depth = 0;
+  FutureTask* put_off = nullptr;  // Linked by `interrupted`.
+};
+constinit thread_local Completions completions;
+
+}  // namespace
+
+// A message would take an allocation.
+absl::Status NotRunError() { return absl::CancelledError(); }
+
+absl::Status EmptyCallableError() {
+  return absl::InvalidArgumentError(
+      "weft: the task's callable is null or empty");
+}
+
+std::string FutureTask::Label() const {
+  if (where.line() == 0) return "a task";
+  return absl::StrCat("a task started at ", where.file_name(), ":",
+                      where.line());
+}
+
+bool FutureTask::AdmitSlowly() {
+  if (!stop.stop_requested()) return true;
+  Fail(NotRunError());
+  return false;
+}
+
+// Completing ------------------------------------------------------------------
+
+// This task is done, and its consumer, who owns it, has yet to hear of that.
+void FutureTask::CompleteChain(Consumer& first) {
+  Completions& own = completions;
+  if (own.depth >= kMaxCompletionDepth) {
+    put_off_for = &first;
+    interrupted = std::exchange(own.put_off, this);
+    return;
+  }
+  ++own.depth;
+  const absl::Cleanup leave = [&own] { --own.depth; };
+  for (FutureTask* task = first.OnReady(*this); task != nullptr;) {
+    void* consumer = nullptr;
+    if (!task->done_.Set(&consumer)) task->Delete();
+    task = consumer != nullptr
+               ? static_cast<Consumer*>(consumer)->OnReady(*task)
+               : nullptr;
+  }
+  if (own.depth == 1) FinishPutOffCompletions();
+}
+
+void FinishPutOffCompletions() {
+  Completions& own = completions;
+  if (own.put_off == nullptr) return;
+  const absl::Cleanup restore = [&own, depth = std::exchange(own.depth, 1)] {
+    own.depth = depth;
+  };
+  while (FutureTask* const task = own.put_off) {
+    own.put_off = static_cast<FutureTask*>(task->interrupted);
+    task->CompleteChain(*task->put_off_for);
+  }
+}
 
 void FutureTask::Delete() {
-  if (const Failure failure = Drop(); !failure.ok()) failure.Log(Label());
-  delete this;
+  if (const Failure failure = Drop(); !failure.ok()) Report(failure);
+  TaskUnpinner()(this);
 }
+
+// Only a holder makes new pins, so the last one need not write to the count.
+void TaskUnpinner::operator()(FutureTask* task) const {
+  if (task->pins_.is_last() || task->pins_.Release()) delete task;
+}
+
+// Waiting ---------------------------------------------------------------------
 
 absl::Status FutureTask::Await(bool has_only_handle) {
   if (done_.is_set()) return absl::OkStatus();
@@ -23,9 +105,9 @@ absl::Status FutureTask::Await(bool has_only_handle) {
         "weft: Get: fork left the task in the parent process");
   }
   Worker* const worker = Worker::Current();
-  if (worker != nullptr && &worker->scheduler() == scheduler) {
+  if (is_plain && worker != nullptr && &worker->scheduler() == executor) {
     if (worker->TryRunInline(*this)) {
-      has_only_handle ? done_.SetWithoutWaking() : Complete();
+      has_only_handle ? CompleteAlone() : Complete();
       return absl::OkStatus();
     }
     if (std::optional<absl::Status> status = worker->TryStandIn(*this)) {
@@ -34,6 +116,8 @@ absl::Status FutureTask::Await(bool has_only_handle) {
   }
   if (backend::OtherThreadsWereKilled())
     return Failure::Aborted(Label()).status;
+  FinishPutOffCompletions();
+  if (absl::Status status = Help(); !status.ok()) return status;
   done_.Wait();
   return absl::OkStatus();
 }
@@ -43,8 +127,23 @@ bool FutureTask::WaitFor(absl::Duration timeout) {
     // Get will meet any other failure at once.
     return !absl::IsResourceExhausted(Await(/*has_only_handle=*/false));
   }
-  return witness_.is_inherited() || backend::OtherThreadsWereKilled() ||
-         done_.WaitFor(timeout);
+  if (witness_.is_inherited() || backend::OtherThreadsWereKilled()) return true;
+  FinishPutOffCompletions();
+  return done_.WaitFor(timeout);
+}
+
+bool FutureTask::TryDequeue() {
+  if (is_done()) return false;
+  if (const Worker* const worker = Worker::Current();
+      worker != nullptr && &worker->scheduler() == executor) {
+    return worker->scheduler().TryRemove(*this, worker->state());
+  }
+  // An executor outlives its tasks, and ~Executor takes this lock too.
+  std::unique_lock lock = DelayFork();
+  if (is_done()) return false;
+  const std::shared_ptr<Executor> alive = executor->weak_from_this().lock();
+  lock.unlock();
+  return alive != nullptr && alive->Remove(*this);
 }
 
 }  // namespace weft::internal

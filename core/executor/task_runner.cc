@@ -1,9 +1,40 @@
 #include "weft/executor/task_runner.h"
 
+#include <stop_token>
+
 #include "weft/binding/result.h"
 #include "weft/executor/task.h"
+#include "weft/stop/current_stop.h"
+#include "weft/thread/stop_state.h"
 
 namespace weft::internal {
+
+StopState& TaskRunner::GetStop() {
+  if (stop_ != nullptr) return *stop_;
+  StopState* const host = &StopOf(host_);
+  if (running_ == nullptr) return *host;
+  if (FutureTask* const future = running_->future()) {
+    StopState* const parent = future->stop_parent();
+    stop_ = future->stop
+                .GetOrMake(parent != nullptr ? StopParents{parent, host}
+                                             : StopParents{host})
+                .Share();
+  } else {
+    stop_ = NewStopState({.work = host, .borrows_token = true});
+  }
+  return *stop_;
+}
+
+// Nobody can stop a scheduled task alone, so its token need not be a new one.
+std::stop_token TaskRunner::Token() {
+  return (running_->future() != nullptr ? GetStop() : StopOf(host_)).token();
+}
+
+void TaskRunner::EndStop() {
+  const FutureTask* const future = running_->future();
+  if (future == nullptr || !future->keeps_call) stop_->End();
+  stop_ = nullptr;
+}
 
 bool TaskRunner::IsRunning(const Task& task) const {
   const Task* running = running_;

@@ -11,14 +11,44 @@
 #include "weft/context/context_map.h"
 #include "weft/context/thread_context.h"
 #include "weft/executor/task.h"
+#include "weft/stop/current_stop.h"
+#include "weft/thread/stop_state.h"
+#include "weft/thread/thread_state.h"
 
 namespace weft::internal {
 
-// For each task, call Begin, Invoke, EndCall, Leave and Retire. Tasks may nest.
-class TaskRunner {
+// For each task, call Begin, Invoke, EndCall, Leave and Retire. Tasks may nest,
+// inside a Scope. The runner is its thread's current work, and stands for the
+// innermost task.
+class TaskRunner final : public Work {
  public:
-  // Makes the caller the thread that it runs tasks on.
-  void UseCaller() { context_ = &ThreadContext::Current(); }
+  // Makes the runner the current work, and sets aside the stop of the task that
+  // it is running, if any.
+  class Scope {
+   public:
+    explicit Scope(TaskRunner& runner)
+        : runner_(runner),
+          stop_(std::move(runner.stop_)),
+          work_(*runner.thread_, runner) {}
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope() { runner_.stop_ = std::move(stop_); }
+
+   private:
+    TaskRunner& runner_;
+    StopPtr stop_;
+    const WorkScope work_;
+  };
+
+  // Makes the caller the thread that it runs tasks on. Their stops follow that
+  // of `host`, or without one, that of the caller's current work.
+  void UseCaller(Work* host = nullptr) {
+    if (running_ != nullptr) return;  // A loop is being run from its own work.
+    context_ = &ThreadContext::Current();
+    thread_ = ThreadState::Current();
+    if (thread_->work != this) host_ = host != nullptr ? host : thread_->work;
+  }
+  StopState& GetStop() override;
   ThreadContext& context() const { return *context_; }
 
   // The innermost task that has begun and has not been left, or null.
@@ -31,15 +61,15 @@ class TaskRunner {
   }
 
   // What a task with a Future throws is caught, and kept for that.
-  void Invoke(Task& task, const std::stop_source& stop) {
+  void Invoke(Task& task) {
     const auto invoke = [&] {
       if (ABSL_PREDICT_FALSE(task.context.entrances != nullptr)) {
         context_->EnterPropagated(std::move(task.context.entrances));
       }
-      task.Invoke(stop);
+      task.Invoke([this] { return Token(); });
     };
     if (FutureTask* const future = task.future()) {
-      future->set_exception(Catch(invoke));
+      if (future->Admit()) future->set_exception(Catch(invoke));
     } else {
       invoke();
     }
@@ -50,17 +80,23 @@ class TaskRunner {
   // case the next task has the same. It is then returned, and the caller must
   // either begin such a task or call `context().ReleaseSpare()`.
   const ContextNode* EndCall(Task& task) {
-    task.DestroyCall();
-    if (task.future() == nullptr) return context_->PopAndKeep();
+    if (task.future() == nullptr) {
+      task.DestroyCall();
+      return context_->PopAndKeep();
+    }
+    if (!task.future()->keeps_call) task.DestroyCall();
     context_->Pop();
     return nullptr;
   }
 
-  void Leave(Task& task) { running_ = task.interrupted; }
+  void Leave(Task& task) {
+    if (stop_ != nullptr) EndStop();
+    running_ = task.interrupted;
+  }
 
   static void Retire(Task& task) {
     if (FutureTask* const future = task.future()) {
-      future->Complete();
+      future->is_plain ? future->Complete() : future->Retire();
     } else {
       delete &task;
     }
@@ -70,7 +106,13 @@ class TaskRunner {
   void AbortAll(const char* label);
 
  private:
+  std::stop_token Token();
+  void EndStop();
+
   ThreadContext* context_ = nullptr;
+  ThreadState* thread_ = nullptr;
+  Work* host_ = nullptr;  // Null stands for the thread's own work.
+  StopPtr stop_;  // The running task's, once it has been asked for.
   // The list is not on the stack, which the OS's exit call may abandon.
   Task* running_ = nullptr;
 };

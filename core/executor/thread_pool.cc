@@ -18,6 +18,7 @@
 #include "weft/executor/task.h"
 #include "weft/executor/worker.h"
 #include "weft/executor/workers.h"
+#include "weft/future/place.h"
 #include "weft/seam/process_exit.h"
 
 namespace weft {
@@ -76,13 +77,7 @@ ThreadPool::~ThreadPool() {
 absl::Status ThreadPool::Add(internal::Task* task,
                              const internal::Deadline& deadline) {
   std::unique_ptr<internal::Task> owned(task);
-  if (task == nullptr) {
-    return absl::ResourceExhaustedError("weft: no memory for a task");
-  }
-  if (task->is_empty()) {
-    return absl::InvalidArgumentError(
-        "weft: the task's callable is null or empty");
-  }
+  if (absl::Status status = CheckNewTask(task); !status.ok()) return status;
   internal::Scheduler& scheduler = workers_->scheduler();
   if (scheduler.is_inherited()) {
     return absl::FailedPreconditionError(
@@ -90,7 +85,7 @@ absl::Status ThreadPool::Add(internal::Task* task,
   }
   internal::ThreadContext::CaptureInto(task->context);
   if (internal::FutureTask* const future = task->future()) {
-    future->scheduler = &scheduler;
+    future->executor = &scheduler;
   }
   const internal::Worker* const worker = workers_->Caller();
   absl::Status status = worker != nullptr
@@ -99,6 +94,9 @@ absl::Status ThreadPool::Add(internal::Task* task,
   if (status.ok()) owned.release();  // NOLINT(bugprone-unused-return-value)
   return status;
 }
+
+internal::Place::Place(ThreadPool& pool)
+    : executor(pool.workers_->scheduler().shared_from_this()) {}
 
 void ThreadPool::Wait() { WaitFor(absl::InfiniteDuration()); }
 

@@ -11,7 +11,28 @@
 #include "absl/status/status.h"
 #include "weft/binding/result.h"
 
+namespace weft {
+template <typename R>
+class Future;
+}  // namespace weft
+
 namespace weft::internal {
+
+template <typename R>
+constexpr bool kIsFuture = false;
+template <typename R>
+constexpr bool kIsFuture<Future<R>> = true;
+
+template <typename F>
+concept ReturnsFuture = kIsFuture<std::decay_t<std::invoke_result_t<F>>>;
+
+template <typename F>
+absl::Status RejectFuture() {
+  static_assert(!ReturnsFuture<F>,
+                "weft: posted work is destroyed when it returns, so it must not "
+                "return a Future; use PostAfter(absl::ZeroDuration(), f)");
+  return absl::OkStatus();
+}
 
 // Calling it gives an absl::Status or an absl::StatusOr.
 template <typename F>

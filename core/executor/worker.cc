@@ -39,7 +39,7 @@ Worker::Worker(Workers& pool, WorkerState& state, const Worker* blocked)
 void Worker::Begin() {
   thread_ = ThreadState::Current();
   stack_top_ = StackPosition();
-  runner_.UseCaller();
+  runner_.UseCaller(&state_);
   original_bound_ = context().bound();
   original_float_mode_ = FloatMode::Current();
   worker_observer.Register();
@@ -52,7 +52,7 @@ void Worker::Begin() {
 ABSL_ATTRIBUTE_ALWAYS_INLINE inline const ContextNode* Worker::Run(
     Task& task, bool keeps_foreground) {
   runner_.Begin(task);
-  runner_.Invoke(task, scheduler_.StopSource(state_));
+  runner_.Invoke(task);
   const ContextNode* const kept = runner_.EndCall(task);
   original_float_mode_.MakeCurrent();
   if (IsChanged()) Reset(keeps_foreground);
@@ -61,6 +61,7 @@ ABSL_ATTRIBUTE_ALWAYS_INLINE inline const ContextNode* Worker::Run(
 }
 
 void Worker::Work() {
+  const TaskRunner::Scope scope(runner_);
   const ContextNode* kept = nullptr;
   // In the child of a fork, the queues hold the parent's tasks.
   while (!scheduler_.is_inherited()) {
@@ -79,8 +80,9 @@ void Worker::Work() {
 }
 
 void Worker::RunOne(FutureTask& task) {
+  const TaskRunner::Scope scope(runner_);
   Run(task);
-  task.Complete();
+  TaskRunner::Retire(task);
 }
 
 void Worker::Reset(bool keeps_foreground) {
@@ -116,7 +118,8 @@ bool Worker::HasRoomOnStack() const {
 
 bool Worker::TryRunInline(FutureTask& task) {
   context().MakeRoomToPush();  // Before the task is ours to lose.
-  if (!HasRoomOnStack() || !scheduler_.TryRemove(task, state_)) return false;
+  if (!HasRoomOnStack() || !TryTake(task)) return false;
+  const TaskRunner::Scope scope(runner_);
   if (ABSL_PREDICT_FALSE(IsChanged())) {
     WithChangesUndone([&] { Run(task, /*keeps_foreground=*/true); });
     return true;
@@ -132,7 +135,7 @@ std::optional<absl::Status> Worker::TryStandIn(FutureTask& task) {
   if (!state_.queue.MakeRoom()) {
     return absl::ResourceExhaustedError("weft: Get: out of memory");
   }
-  if (!scheduler_.TryRemove(task, state_)) return CheckNotInside(task);
+  if (!TryTake(task)) return CheckNotInside(task);
   absl::Status status;
   bool has_run = false;
   const absl::Cleanup put_back = [&] {
@@ -148,6 +151,14 @@ std::optional<absl::Status> Worker::TryStandIn(FutureTask& task) {
       absl::StrCat("weft: Get: half of this worker's stack is used, and no "
                    "thread could be started to run the task: ",
                    status.message()));
+}
+
+absl::Status Worker::RunIfQueued(FutureTask& task) {
+  if (task.executor != &scheduler_ || task.is_done()) return absl::OkStatus();
+  if (!HasRoomOnStack()) return TryStandIn(task).value_or(absl::OkStatus());
+  if (!TryRunInline(task)) return CheckNotInside(task).value_or(absl::OkStatus());
+  TaskRunner::Retire(task);
+  return absl::OkStatus();
 }
 
 std::optional<absl::Status> Worker::CheckNotInside(

@@ -50,6 +50,10 @@ class Worker {
   Scheduler& scheduler() const { return scheduler_; }
   WorkerState& state() const { return state_; }
   ThreadContext& context() const { return runner_.context(); }
+  // The innermost task, or null.
+  Task* running() const { return runner_.running(); }
+  // The worker that this one stands in for, or null.
+  const Worker* blocked() const { return blocked_; }
 
   // Makes the caller this worker, and its present state the original one.
   void Begin();
@@ -65,11 +69,14 @@ class Worker {
   // For a task of this pool that the running task waits for.
 
   // Runs it here, unless it has started or half of the stack is used. The
-  // caller must then complete it.
+  // caller must then retire it.
   bool TryRunInline(FutureTask& task);
-  // If that gave false. Has a stand-in run and complete it if need be. Gives
+  // If that gave false. Has a stand-in run and retire it if need be. Gives
   // nothing if it has started on another worker, so that the caller must wait.
   std::optional<absl::Status> TryStandIn(FutureTask& task);
+  // Both of those, for any task that the caller keeps alive. A failure means
+  // that waiting for it would be in vain.
+  absl::Status RunIfQueued(FutureTask& task);
 
  private:
   friend class WorkerObserver;
@@ -79,6 +86,9 @@ class Worker {
   }
   void Reset(bool keeps_foreground);
   bool HasRoomOnStack() const;
+  bool TryTake(FutureTask& task) {
+    return task.is_plain ? scheduler_.TryRemove(task, state_) : task.TryDequeue();
+  }
   const ContextNode* Run(Task& task, bool keeps_foreground = false);
   std::optional<absl::Status> CheckNotInside(const FutureTask& task) const;
   template <typename F>

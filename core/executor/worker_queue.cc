@@ -126,13 +126,14 @@ bool WorkerQueue::Remove(FutureTask& task) {
     const std::lock_guard lock(queue.mutex_);
     if (task.worker_queue != &queue) continue;  // It has just been stolen.
     int64_t front = queue.front();
-    const int64_t end = queue.Reserve(std::max(task.position + 1, front));
-    const bool is_here = task.position >= front && task.position < end &&
-                         queue.at(task.position).task == &task;
-    if (is_here && task.position == front) {
+    const int64_t position = task.position;
+    const int64_t end = queue.Reserve(std::max(position + 1, front));
+    const bool is_here =
+        position >= front && position < end && queue.at(position).task == &task;
+    if (is_here && position == front) {
       ++front;
     } else if (is_here) {
-      queue.at(task.position).task = QueueSlot::Hole();
+      queue.at(position).task = QueueSlot::Hole();
       ++queue.holes_;
     }
     queue.Release(front);

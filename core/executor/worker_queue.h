@@ -88,7 +88,7 @@ class alignas(64) WorkerQueue {
   Task* PopOldest(const ContextNode* context = nullptr);
 
   // Takes `task` out of whichever WorkerQueue it is in, and returns false if it
-  // is in none. Only its waiter may call this.
+  // is in none.
   static bool Remove(FutureTask& task);
 
  private:
@@ -101,7 +101,7 @@ class alignas(64) WorkerQueue {
 
   void Place(Task& task, const ContextNode* context, int64_t position) {
     if (FutureTask* const future = task.future()) {
-      future->position = position;
+      future->position.store(position, std::memory_order_relaxed);
       future->worker_queue.store(this, std::memory_order_relaxed);
     }
     // Relaxed: raising `back_` publishes these.

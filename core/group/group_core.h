@@ -1,76 +1,67 @@
+// What a ThreadGroup and a TaskGroup share: the first failure, and the options.
+
 #ifndef WEFT_CORE_GROUP_GROUP_CORE_H_
 #define WEFT_CORE_GROUP_GROUP_CORE_H_
 
-#include <atomic>
 #include <condition_variable>
 #include <memory>
 #include <mutex>
-#include <source_location>
+#include <utility>
 
 #include "absl/status/status.h"
-#include "absl/time/time.h"
 #include "weft/binding/result.h"
-#include "weft/group/group_member.h"
-#include "weft/options.h"
+#include "weft/group_options.h"
 #include "weft/shared/fork_safe.h"
-#include "weft/shared/list.h"
-#include "weft/thread/owner.h"
+#include "weft/thread/stop_state.h"
 
 namespace weft::internal {
 
-// A ThreadGroup's members and its first failure. It owns each member from
-// before its start until it has exited. The members share it with the
-// ThreadGroup, since one of them may be what destroys that.
-class GroupCore : public ForkWitness,
-                  public std::enable_shared_from_this<GroupCore> {
+// Is stopped by a group's token or its timeout. It knows nothing of the group.
+class GroupLimit : public StopState {
  public:
-  ~GroupCore() { ReportUncollected(); }
+  struct Closer {
+    void operator()(GroupLimit* limit) const { limit->Close(); }
+  };
+  using Ptr = std::unique_ptr<GroupLimit, Closer>;
 
-  // `owner` has an unstarted thread whose body is a GroupMember.
-  absl::Status Start(const Owner& owner, Options& options,
-                     std::source_location where);
+  // Null if `options` sets neither. May throw.
+  static Ptr New(const GroupOptions& options);
 
-  // On a member whose call has ended.
-  void Finish(GroupMember& member);
+  // OK, unless the timeout is what stopped it.
+  virtual absl::Status status() const = 0;
 
-  void RequestStop();
-
-  // Returns true once no member is left.
-  bool Drain(absl::Duration timeout);
-
-  // Takes the first failure, and lets the group be used again.
-  Failure Reset();
-  // These two take no lock, so the caller must be the only user.
-  Failure TakeFailureAfterKill();
-  void ReportUncollected();
-
-  bool HasCaller();
-  // If the caller is a member, it goes on as a detached thread.
-  void DetachCaller();
+ protected:
+  using StopState::StopState;
 
  private:
-  using Members = List<GroupMember, &GroupMember::link_in_group_>;
+  // Cancels the timeout, and gives up the group's reference.
+  virtual void Close() = 0;
+};
 
-  bool RecordIfFirst(const Failure& failure);
-  void MarkDone(GroupMember& member);
-  bool ReapOne(absl::Duration timeout);
-  void ReapSome();
-  void Forget(GroupMember& member);
-  // These two need the lock.
-  void RemoveFromStopList(GroupMember& member);
-  GroupMember* FindCaller();
+class GroupCore : public ForkWitness {
+ public:
+  // Stops every member.
+  virtual void RequestStop() = 0;
 
-  std::mutex mutex_;  // Guards all that follows.
+ protected:
+  explicit GroupCore(GroupLimit::Ptr limit) : limit_(std::move(limit)) {}
+  ~GroupCore() = default;
+
+  // Takes the result of a member that has ended, or was dropped.
+  void Collect(Result& member) {
+    if (const Failure failure = member.TakeFailure();
+        !failure.ok() || limit_ != nullptr) {
+      Record(failure, member);
+    }
+  }
+
+  const GroupLimit::Ptr limit_;
+  std::mutex mutex_;  // Guards `first_`, and what derived classes say.
   std::condition_variable changed_;
-  bool is_stopping_ = false;
   Failure first_;
-  Members running_;
-  Members done_;  // Their calls have ended, and they are yet to be joined.
-  // The running members that a stop has yet to reach.
-  List<GroupMember, &GroupMember::link_in_stop_list_> stop_list_;
-  // These are also read without the lock.
-  std::atomic<int> size_ = 0;
-  std::atomic<int> done_count_ = 0;
+
+ private:
+  void Record(const Failure& failure, const Result& member);
 };
 
 }  // namespace weft::internal

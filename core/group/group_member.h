@@ -9,17 +9,17 @@
 
 namespace weft::internal {
 
-class GroupCore;
+class ThreadMembers;
 
 // The body of a thread that hands its result to its group as soon as it has
 // one.
 class GroupMember : public Body {
  private:
-  friend class GroupCore;
+  friend class ThreadMembers;
 
   void OnDone() final;
 
-  std::shared_ptr<GroupCore> group_;
+  std::shared_ptr<ThreadMembers> group_;
   // The group's ownership of this very thread, until the group forgets it.
   Owner owner_;
   // Guarded by the group's lock.

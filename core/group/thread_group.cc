@@ -7,7 +7,7 @@
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "weft/base/leak.h"
-#include "weft/group/group_core.h"
+#include "weft/group/thread_members.h"
 #include "weft/options.h"
 #include "weft/seam/process_exit.h"
 #include "weft/thread/owner.h"
@@ -16,7 +16,7 @@ namespace weft {
 namespace {
 
 // Then the group's lock may be held by a thread that no longer exists.
-bool ThreadsAreGone(const internal::GroupCore& group) {
+bool ThreadsAreGone(const internal::ThreadMembers& group) {
   return group.is_inherited() || backend::OtherThreadsWereKilled();
 }
 
@@ -27,7 +27,7 @@ absl::Status InheritedError() {
 
 }  // namespace
 
-ThreadGroup::ThreadGroup() : core_(std::make_shared<internal::GroupCore>()) {}
+ThreadGroup::ThreadGroup() : core_(std::make_shared<internal::ThreadMembers>()) {}
 
 ThreadGroup::~ThreadGroup() {
   if (ThreadsAreGone(*core_)) {

@@ -1,13 +1,19 @@
 #include "weft/thread/event.h"
 
+#include <cstdint>
+
 #include "absl/time/time.h"
 #include "weft/thread/parker.h"
 #include "weft/thread/spin.h"
 
 namespace weft::internal {
 
-void Event::Wake(void* parker) {
-  static_cast<Parker*>(parker)->UnparkForGood();
+void Event::Wake(void* waiter, void** subscriber) {
+  if (reinterpret_cast<uintptr_t>(waiter) % 2 == 0) {
+    static_cast<Parker*>(waiter)->UnparkForGood();
+  } else if (subscriber != nullptr) {
+    *subscriber = static_cast<char*>(waiter) - 1;
+  }
 }
 
 bool Event::WaitFor(absl::Duration timeout) {

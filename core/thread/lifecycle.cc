@@ -177,7 +177,9 @@ void Lifecycle::Run() {
     if (!may_go_on) return;
   }
   step_ = Step::kInBody;
-  const auto invoke = [this] { body().Invoke(thread_.stop_source()); };
+  const auto invoke = [this] {
+    body().Invoke([this] { return thread_.stop_token(); });
+  };
   // Without a handler here, terminate finds the throw site still on the stack.
   if (catches_) {
     body().set_exception(Catch(invoke));
@@ -196,9 +198,11 @@ void Lifecycle::Answer(absl::Status status) {
 // Each step is marked done before it runs. If user code in it leaves by the
 // OS's exit call, the backend calls again, and we go on with the next.
 void Lifecycle::Finish() {
+  thread_.work = nullptr;  // The OS's exit call may have abandoned it.
   if (step_ != Step::kAwaitingOptions) thread_.TellObserversOfBodyEnd();
   if (step_ == Step::kInBody) {
     step_ = Step::kAfterBody;
+    if (StopState* const stop = thread_.stop().state()) stop->End();
     body().DestroyCall();
   }
   if (step_ == Step::kAfterBody) {

@@ -106,27 +106,31 @@ ThreadState& ThreadState::CurrentOrDie() {
 }
 
 void ThreadState::PrepareStopToken() {
-  if (result_.body().takes_token() && !stop_source_.stop_possible()) {
-    stop_source_ = std::stop_source();
-  }
+  if (result_.body().takes_token()) stop_token();
+}
+
+std::stop_token ThreadState::stop_token() {
+  return stop_source_.stop_possible() ? stop_source_.get_token()
+                                      : stop_.GetOrMake().token();
 }
 
 bool ThreadState::RequestStop() {
   // An inherited thread may have held the stop state's lock, and hears nothing.
   if (is_inherited_) return false;
   if (result_.has_body() && !result_.body().OnStopRequest()) return false;
-  const bool is_first = !stop_requested_.exchange(true);
+  const bool is_first = stop_.RequestStop();
   return stop_source_.stop_possible() ? stop_source_.request_stop() : is_first;
 }
 
 bool ThreadState::stop_requested() const {
-  return stop_requested_ || stop_source_.stop_requested();
+  return stop_.stop_requested() || stop_source_.stop_requested();
 }
 
 void ThreadState::RecoverFromFork() {
   std::construct_at(&mutex_);  // A thread that no longer exists may hold it.
   const bool is_caller = this == Current();
   os_thread_.RecoverFromFork(is_caller);
+  if (is_caller && stop_.state() != nullptr) stop_.state()->RecoverFromFork();
   if (is_caller || is_inherited_) return;
   // It was caught at any point of its work, so none of it may be destroyed.
   Retain();

@@ -15,7 +15,6 @@
 #ifndef WEFT_CORE_THREAD_THREAD_STATE_H_
 #define WEFT_CORE_THREAD_THREAD_STATE_H_
 
-#include <atomic>
 #include <cstddef>
 #include <mutex>
 #include <stop_token>
@@ -32,6 +31,7 @@
 #include "weft/thread/os_thread.h"
 #include "weft/thread/settings.h"
 #include "weft/thread/shared_result.h"
+#include "weft/thread/stop_state.h"
 #include "weft/thread/thread_ptr.h"
 
 namespace weft::internal {
@@ -74,13 +74,19 @@ class ThreadState : public ObservedThread {
   // Returns true for the first request.
   bool RequestStop();
   bool stop_requested() const;
+  StopSlot& stop() { return stop_; }
+  std::stop_token stop_token();
+  // The creator's source, which takes the place of `stop()`. Usually empty.
   const std::stop_source& stop_source() const { return stop_source_; }
   // Before the start. One gives the body's token a source of the caller's, and
-  // the other makes one if the body takes a token and has none.
+  // the other makes the token if the body takes one.
   void set_stop_source(std::stop_source source) {
     stop_source_ = std::move(source);
   }
   void PrepareStopToken();
+
+  // Null while the current work is the thread's own. Only the thread uses it.
+  Work* work = nullptr;
 
   // For the registry, whose lock keeps this object's memory. TryShare gives
   // null if the last reference has gone.
@@ -110,7 +116,7 @@ class ThreadState : public ObservedThread {
   RefCount references_{1};
   bool is_registered_ = false;
   bool is_inherited_ = false;
-  std::atomic<bool> stop_requested_ = false;
+  StopSlot stop_;
   std::stop_source stop_source_{std::nostopstate};
   const size_t alignment_;
 

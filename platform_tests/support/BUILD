@@ -61,7 +61,10 @@ cc_library(
 cc_library(
     name = "testing",
     testonly = True,
-    hdrs = ["testing.h"],
+    hdrs = [
+        "pools.h",
+        "testing.h",
+    ],
     include_prefix = "weft/test",
     deps = [
         ":os",

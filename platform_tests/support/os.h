@@ -87,6 +87,11 @@ struct Usage {
 };
 Usage MeasureUsage();
 double ProcessCpuSeconds();
+// How often the process's threads have gone to sleep. Always zero on Windows.
+int64_t ProcessSleeps();
+
+// Does to this process what Ctrl-C does.
+void OsInterrupt();
 
 }  // namespace weft::test
 

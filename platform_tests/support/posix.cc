@@ -22,6 +22,7 @@
 #endif
 
 #include <cerrno>
+#include <csignal>
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
@@ -205,6 +206,14 @@ bool DropPrivileges() {
   return false;
 #endif
 }
+
+int64_t ProcessSleeps() {
+  rusage usage = {};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_nvcsw;
+}
+
+void OsInterrupt() { kill(getpid(), SIGINT); }
 
 double ProcessCpuSeconds() {
   timespec time = {};

@@ -26,6 +26,7 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "gtest/gtest.h"
+#include "weft/stop.h"
 #include "weft/test/os.h"
 
 #define EXPECT_OK(result) \
@@ -36,6 +37,10 @@
 #define EXPECT_ERROR(result, code, text)                            \
   EXPECT_TRUE(::weft::test::IsError(::weft::test::StatusOf(result), \
                                     absl::StatusCode::code, text))
+// A failure with this code, whatever it says.
+#define EXPECT_CODE(result, expected)                  \
+  EXPECT_EQ(::weft::test::StatusOf(result).code(), \
+            absl::StatusCode::expected)
 // Runs a function in a process of its own, whose expectations count.
 #define EXPECT_IN_NEW_PROCESS(...)                   \
   EXPECT_EXIT(::weft::test::RunAndExit(__VA_ARGS__), \
@@ -95,9 +100,8 @@ inline bool Eventually(const std::function<bool()>& condition) {
   return true;
 }
 
-// Polls, since a std::stop_callback can hang in libstdc++ for Windows.
 inline void AwaitStop(const std::stop_token& stop) {
-  EXPECT_TRUE(Eventually([&] { return stop.stop_requested(); }));
+  EXPECT_TRUE(absl::IsCancelled(SleepFor(stop, absl::Seconds(60))));
 }
 
 // Calls `action` when its last copy is destroyed.

@@ -228,6 +228,17 @@ Usage MeasureUsage() {
   return usage;
 }
 
+int64_t ProcessSleeps() { return 0; }
+
+// The console starts such a thread in each of its processes. A test has none.
+void OsInterrupt() {
+  auto* const routine =
+      Find<DWORD WINAPI(void*)>("kernel32.dll", "CtrlRoutine");
+  ABSL_CHECK(routine != nullptr);
+  SetConsoleCtrlHandler(nullptr, FALSE);  // In case our parent ignores Ctrl-C.
+  CloseHandle(CreateThread(nullptr, 0, routine, nullptr, 0, nullptr));
+}
+
 double ProcessCpuSeconds() {
   FILETIME times[4] = {};
   GetProcessTimes(GetCurrentProcess(), &times[0], &times[1], &times[2],

@@ -1,0 +1,59 @@
+#include "weft/stop.h"
+
+#include <stop_token>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "weft/stop/current_stop.h"
+#include "weft/thread/parker.h"
+#include "weft/thread/stop_state.h"
+#include "weft/thread/thread_state.h"
+
+namespace weft {
+namespace {
+
+struct Sleeper final : internal::StopListener {
+  // Unlisten waits for this to return.
+  void OnStop() override { parker.Unpark(); }
+
+  internal::Parker parker;
+};
+
+absl::Status Sleep(internal::StopState& stop, absl::Duration duration) {
+  Sleeper sleeper;
+  if (stop.Listen(sleeper)) {
+    const bool is_stopped = sleeper.parker.Park(duration);
+    stop.Unlisten(sleeper);
+    if (!is_stopped) return absl::OkStatus();
+  }
+  return internal::StoppedError("SleepFor");
+}
+
+}  // namespace
+
+std::stop_token CurrentStopToken() { return internal::CurrentStop().token(); }
+
+absl::Status SleepFor(absl::Duration duration) {
+  return Sleep(internal::CurrentStop(), duration);
+}
+
+absl::Status SleepFor(const std::stop_token& token, absl::Duration duration) {
+  return Sleep(*internal::StopOf(token), duration);
+}
+
+// A state of the scope's own, so that groups follow it only while it lasts.
+ScopedStopToken::ScopedStopToken(const std::stop_token& token)
+    : state_([owner = internal::StopOf(token)] {
+        return internal::NewStopState(
+            {.work = owner.get(), .other = owner.get(), .borrows_token = true});
+      }()),
+      outer_(std::exchange(internal::ThreadState::Current()->work,
+                           static_cast<internal::Work*>(this))) {}
+
+ScopedStopToken::~ScopedStopToken() {
+  state_->End();
+  internal::ThreadState::Current()->work = outer_;
+}
+
+}  // namespace weft
