@@ -94,7 +94,7 @@ class Future {
 
   // Returns true once Get will not block. With an infinite timeout it runs tasks
   // where Get would; with any other it runs none.
-  bool WaitFor(absl::Duration timeout) {
+  bool WaitFor(absl::Duration timeout) const {
     return !valid() || task_->WaitFor(timeout);
   }
 

@@ -25,14 +25,25 @@
 #include "weft/thread/stop_state.h"
 
 namespace weft {
+namespace internal {
+
+struct StoppableSleep {
+  absl::Status operator()(absl::Duration duration) const;
+  absl::Status operator()(const std::stop_token& token,
+                          absl::Duration duration) const;
+};
+
+}  // namespace internal
 
 // The current work's token.
 std::stop_token CurrentStopToken();
 
+// absl::Status SleepFor([const std::stop_token& token,] absl::Duration duration);
+//
 // Gives OK once `duration` has passed, and kCancelled as soon as the token is
 // stopped, even for a duration of zero. The default token is the current one.
-absl::Status SleepFor(absl::Duration duration);
-absl::Status SleepFor(const std::stop_token& token, absl::Duration duration);
+// It is an object, so that argument-dependent lookup cannot find absl::SleepFor.
+constexpr internal::StoppableSleep SleepFor;
 
 // As absl::Mutex::Await, but gives kCancelled on a stop, unless the condition
 // holds. The caller holds `mutex`, and holds it again on return. A stop never

@@ -4,6 +4,7 @@ genrule(
     name = "examples",
     srcs = [
         "guide.md",
+        "work.md",
         "//:README.md",
     ],
     outs = ["examples.cc"],

@@ -11,6 +11,7 @@
 #include <stop_token>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "absl/log/absl_check.h"
 #include "absl/strings/str_format.h"
@@ -18,8 +19,11 @@
 #include "weft/compat.h"
 #include "weft/context.h"
 #include "weft/culture.h"
+#include "weft/future.h"
 #include "weft/main_scope.h"
+#include "weft/stop.h"
 #include "weft/synchronization_context.h"
+#include "weft/task_group.h"
 #include "weft/thread.h"
 #include "weft/thread_group.h"
 #include "weft/thread_hook.h"

@@ -1,10 +1,46 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 load(":example.bzl", "example")
 
 example(name = "tour")
 
 example(name = "autorelease")
 
-example(name = "server")
+example(name = "desktop")
+
+cc_library(
+    name = "serve",
+    srcs = ["server.cc"],
+    hdrs = [
+        "loopback.h",
+        "server.h",
+    ],
+    linkopts = select({
+        "@platforms//os:windows": ["-lws2_32"],
+        "//conditions:default": [],
+    }),
+    linkstatic = True,
+    deps = [
+        "//:weft",
+        "@abseil-cpp//absl/log:absl_check",
+        "@abseil-cpp//absl/strings:str_format",
+    ],
+)
+
+cc_binary(
+    name = "server",
+    srcs = ["server_main.cc"],
+    deps = [":serve"],
+)
+
+cc_test(
+    name = "server_test",
+    srcs = ["server_test.cc"],
+    deps = [
+        ":serve",
+        "//platform_tests/support:os",
+        "@googletest//:gtest_main",
+    ],
+)
 
 example(
     name = "checksum",

@@ -2,75 +2,43 @@
 // it cleanly. With no arguments it reads its own executable.
 
 #include <atomic>
-#include <csignal>
-#include <cstdint>
-#include <cstdio>
 #include <fstream>
-#include <stop_token>
-#include <string>
-#include <vector>
 
 #include "absl/crc/crc32c.h"
-#include "absl/status/status.h"
-#include "absl/status/statusor.h"
 #include "absl/strings/str_format.h"
-#include "absl/time/time.h"
-#include "weft/thread_pool.h"
+#include "weft/run_loop.h"
+#include "weft/stop.h"
+#include "weft/task_group.h"
 
-namespace {
+static std::atomic<int> mebibytes = 0;
 
-// A signal handler may do little more than set a flag, so main passes it on.
-std::atomic<bool> is_interrupted = false;
-std::atomic<int64_t> bytes_read = 0;
-
-absl::StatusOr<uint32_t> Checksum(std::stop_token stop,
-                                  const std::string& path) {
+static absl::Status PrintChecksum(std::stop_token stop, const char* path) {
   std::ifstream file(path, std::ios::binary);
   std::string block(1 << 20, '\0');
   absl::crc32c_t crc{0};
-  while (file) {
+  for (; file; ++mebibytes) {
     if (stop.stop_requested()) return absl::CancelledError("interrupted");
     file.read(block.data(), std::ssize(block));
-    crc = absl::ExtendCrc32c(
-        crc, {block.data(), static_cast<size_t>(file.gcount())});
-    bytes_read += file.gcount();
+    crc = absl::ExtendCrc32c(crc, {block.data(), block.data() + file.gcount()});
   }
-  if (!file.eof()) return absl::UnavailableError("cannot be read");
-  return static_cast<uint32_t>(crc);
+  if (!file.eof()) return absl::UnavailableError(std::string("reading ") + path);
+  absl::PrintF("%v  %s\n", crc, path);
+  return absl::OkStatus();
 }
-
-absl::Status PrintChecksums(const std::vector<std::string>& paths) {
-  const auto pool = weft::ThreadPool::Create(
-      {.thread_options = {.name = "crc", .block_signals = true}});
-  if (!pool.ok()) return pool.status();
-  std::vector<weft::Future<absl::StatusOr<uint32_t>>> sums;
-  for (const std::string& path : paths) {
-    auto sum = (*pool)->Submit(Checksum, path);
-    if (!sum.ok()) return sum.status();
-    sums.push_back(*std::move(sum));
-  }
-
-  while (!(*pool)->WaitFor(absl::Milliseconds(200))) {
-    if (is_interrupted) (*pool)->RequestStop();
-    absl::FPrintF(stderr, "%d MiB read, %d files waiting\r", bytes_read >> 20,
-                  (*pool)->queued());
-  }
-
-  absl::Status first_failure;
-  for (size_t i = 0; i < paths.size(); ++i) {
-    const absl::StatusOr<uint32_t> sum = sums[i].Get();
-    absl::PrintF(
-        "%s  %s\n",
-        sum.ok() ? absl::StrFormat("%08x", *sum) : sum.status().ToString(),
-        paths[i]);
-    first_failure.Update(sum.status());
-  }
-  return first_failure;
-}
-
-}  // namespace
 
 int main(int argc, char** argv) {
-  std::signal(SIGINT, [](int) { is_interrupted = true; });
-  return PrintChecksums({argv + (argc > 1 ? 1 : 0), argv + argc}).ok() ? 0 : 1;
+  const auto pool = weft::ThreadPool::Create().value();
+  weft::TaskGroup files(*pool);
+  const auto ctrl_c = weft::OnInterrupt([&] { files.RequestStop(); }).value();
+  weft::RunLoop ticker;  // The pool's workers may all be busy for long.
+  const auto progress = ticker.PostEvery(absl::Milliseconds(200), [] {
+    absl::FPrintF(stderr, "%d MiB read\r", mebibytes.load());
+  });
+  absl::Status status = ticker.Start();
+  for (int i = argc > 1 ? 1 : 0; i < argc; ++i) {
+    status.Update(files.Schedule(PrintChecksum, argv[i]));
+  }
+  status.Update(files.Join());
+  if (!status.ok()) absl::FPrintF(stderr, "%s\n", status.ToString());
+  return status.ok() ? 0 : 1;
 }

@@ -1,5 +1,6 @@
 // Functions that return a Future and use co_await.
 
+#include <cfenv>
 #include <coroutine>
 #include <cstdint>
 #include <memory>
@@ -267,6 +268,16 @@ TEST(CoroutineStop, InsideAScopeItIsThatTokensThatCounts) {
   EXPECT_CODE(future.Get(), kCancelled);
 }
 
+TEST(CoroutineStop, DoesNotResumeADelayInsideTheStopper) {
+  const auto body = []() -> Future<uint64_t> {
+    (co_await Delay(absl::Hours(1))).IgnoreError();
+    co_return OsThreadId();
+  };
+  Future<uint64_t> future = body();
+  future.RequestStop();
+  EXPECT_NE(Must(future.Get()), OsThreadId());
+}
+
 TEST(CoroutineStop, IsNotItsCallersButIsItsPools) {
   const auto pool = Pool(1);
   absl::Notification is_on_pool;
@@ -324,6 +335,33 @@ TEST(Coroutine, ASubmittedLambdaIsKeptUntilItEnds) {
   promise.Set();
   EXPECT_EQ(Must(inner.Get()), std::string(100, 'x'));
   EXPECT_TRUE(is_destroyed);
+}
+
+TEST(Coroutine, TheTokenAndTheResultThatItWasGivenAreKeptToo) {
+  const auto pool = Pool(1);
+  Future<std::string> future = Unwrap(
+      Must(pool->Submit([] { return std::string(100, 'x'); }))
+          .Then(*pool,
+                [](const std::stop_token& stop,
+                   const absl::StatusOr<std::string>& text) -> Future<std::string> {
+                  (co_await Delay(absl::Milliseconds(1))).IgnoreError();
+                  EXPECT_TRUE(stop.stop_possible());
+                  co_return text;
+                }));
+  EXPECT_EQ(Must(future.Get()), std::string(100, 'x'));
+}
+
+TEST(Coroutine, OneThatGoesOnBetweenTasksLeavesTheWorkerClean) {
+  const auto pool = Pool(1);
+  const auto body = [&]() -> Future<> {
+    (co_await pool->Submit(Request)).IgnoreError();
+    std::fesetround(FE_UPWARD);
+  };
+  {
+    const Occupied occupied(*pool);
+    body();
+  }
+  EXPECT_EQ(Must(Must(pool->Submit(std::fegetround)).Get()), FE_TONEAREST);
 }
 
 TEST(Coroutine, AStopReachesTheTokenThatItsLambdaWasGiven) {

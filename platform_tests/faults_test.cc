@@ -12,7 +12,10 @@
 
 #include "absl/synchronization/blocking_counter.h"
 #include "weft/context.h"
+#include "weft/future.h"
 #include "weft/main_scope.h"
+#include "weft/stop.h"
+#include "weft/task_group.h"
 #include "weft/test/allocations.h"
 #include "weft/test/testing.h"
 #include "weft/thread.h"
@@ -241,6 +244,101 @@ TEST(Faults, EachAllocationOfAPoolFailsCleanly) {
     }
     EXPECT_GT(position, 5);
   }));
+}
+
+Future<absl::Status> Awaiting(ThreadPool& pool, std::function<void()> work) {
+  static ContextLocal<int> local;
+  const auto bound = local.Bind(1);
+  const ScopedStopToken scope(CurrentStopToken());
+  absl::Status status = co_await Delay(absl::ZeroDuration());
+  status.Update(co_await ResumeOn(pool));
+  if (!status.ok()) co_return status;
+  auto task = pool.Submit(work);
+  co_return co_await std::move(task);
+}
+
+// Each has `work` run once if it gives OK, and otherwise once at most.
+using Composed = absl::Status (*)(ThreadPool&, const std::function<void()>& work);
+constexpr Composed kComposed[] = {
+    [](ThreadPool& pool, const std::function<void()>& work) {
+      auto timer = pool.SubmitAfter(absl::Microseconds(1), work);
+      return timer.ok() ? timer->Get() : timer.status();
+    },
+    [](ThreadPool& pool, const std::function<void()>& work) {
+      auto timer = pool.SubmitEvery(absl::Microseconds(1), [work] {
+        work();
+        return absl::CancelledError();
+      });
+      if (!timer.ok()) return timer.status();
+      return absl::IsCancelled(timer->Get()) ? absl::OkStatus()
+                                             : absl::InternalError("");
+    },
+    [](ThreadPool& pool, const std::function<void()>& work) {
+      Promise<> promise;
+      std::vector<Future<>> inputs(1);
+      inputs[0] = Unwrap(promise.future().Then(pool, [work](const absl::Status& status) -> Future<> {
+        if (status.ok()) work();
+        co_return;
+      }));
+      std::vector<Future<>> outer(1);
+      outer[0] = WhenAll(std::move(inputs));
+      Future<> any = WhenAny(std::move(outer));
+      promise.Set();
+      return any.Get();
+    },
+    [](ThreadPool& pool, const std::function<void()>& work) {
+      return Awaiting(pool, work).Get();
+    },
+    [](ThreadPool& pool, const std::function<void()>& work) {
+      const std::stop_source source;
+      TaskGroup group(pool, {source.get_token(), absl::Hours(1)});
+      const absl::Status status = group.Schedule(work);
+      return status.ok() ? group.Join() : status;
+    },
+    [](ThreadPool& /*pool*/, const std::function<void()>& work) {
+      ThreadGroup group({CurrentStopToken(), absl::Hours(1)});
+      const absl::Status status = group.Spawn(work);
+      return status.ok() ? group.Join() : status;
+    },
+    [](ThreadPool& /*pool*/, const std::function<void()>& work) {
+      const absl::StatusOr<Registration> caught = OnInterrupt([] {});
+      if (!caught.ok()) return caught.status();
+      const std::stop_source source;
+      work();
+      return SleepFor(source.get_token(), absl::Microseconds(1));
+    },
+};
+
+TEST(Faults, EachAllocationOfComposedWorkFailsCleanly) {
+  const auto tidy_up = [] {
+    EXPECT_TRUE(Eventually([] { return ListThreads().size() == 1; }));
+    Must(ThreadPool::Create({.threads = 1}));  // Its end frees the spare blocks.
+  };
+  for (const Composed compose : kComposed) {  // For what is made once and kept.
+    EXPECT_OK(compose(*Must(ThreadPool::Create({.threads = 1})), [] {}));
+  }
+  tidy_up();
+  const NoLeak no_leak;
+  for (const Composed compose : kComposed) {
+    int position = 0;
+    for (bool goes_on = true; goes_on; ++position) {
+      std::atomic<int> runs = 0;
+      bool has_succeeded = false;
+      const std::function<void()> work = [&runs] { ++runs; };
+      {
+        const auto pool = Must(ThreadPool::Create({.threads = 1}));
+        // On a new thread, which has no blocks, context or stop state yet.
+        EXPECT_OK(Must(Spawn([&] {
+                    goes_on = FailsAt(
+                        position, [&] { return compose(*pool, work); },
+                        has_succeeded);
+                  })).Join());
+      }
+      EXPECT_TRUE(runs == 1 || (runs == 0 && !has_succeeded)) << position;
+    }
+    EXPECT_GT(position, 1);
+  }
+  tidy_up();
 }
 
 #endif

@@ -223,7 +223,20 @@ TEST(Linking, AProgramThatOnlyStartsThreadsGetsNoFeature) {
   for (const std::string mangled :
        {"internal8LocalKey", "weft13AddThreadHook", "weft9MainScope",
         "internal9GroupCore", "internal10CompatBody", "internal13ThreadContext",
-        "backend10LoadLocale", "weft7RunLoop", "internal9Scheduler"}) {
+        "backend10LoadLocale", "weft7RunLoop", "internal9Scheduler",
+        "internal12TimerService", "backend15CatchInterrupts"}) {
+    EXPECT_FALSE(absl::StrContains(minimal, mangled)) << mangled;
+    EXPECT_TRUE(absl::StrContains(control, mangled)) << mangled;
+  }
+}
+
+TEST(Linking, AProgramThatOnlySubmitsGetsNothingThatBuildsOnThat) {
+  const std::string minimal = ReadProgram("only_a_pool");
+  const std::string control = ReadProgram("every_feature");
+  ASSERT_TRUE(absl::StrContains(minimal, "internal9Scheduler"));
+  for (const std::string mangled :
+       {"internal12TimerService", "internal9Coroutine", "internal9Dependent",
+        "internal9GroupCore", "backend15CatchInterrupts"}) {
     EXPECT_FALSE(absl::StrContains(minimal, mangled)) << mangled;
     EXPECT_TRUE(absl::StrContains(control, mangled)) << mangled;
   }

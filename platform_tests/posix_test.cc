@@ -16,6 +16,8 @@
 #include "weft/compat.h"
 #include "weft/main_scope.h"
 #include "weft/synchronization_context.h"
+#include "weft/stop.h"
+#include "weft/task_group.h"
 #include "weft/test/testing.h"
 #include "weft/thread.h"
 #include "weft/thread_group.h"
@@ -224,8 +226,12 @@ TEST_F(Fork, InheritedHandlesAreHarmless) {
   // A thread that is starting may hold one of a sanitizer's locks.
   ASSERT_OK(loop->Send([] {}));
   to_begin.Wait();
+  auto tasks = std::make_unique<TaskGroup>(*pool);
+  ASSERT_OK(tasks->Schedule([] {}));
 
   ExpectInForkedChild([&] {
+    EXPECT_ERROR(tasks->Join(), kFailedPrecondition, "not in this process");
+    tasks = nullptr;
     EXPECT_ERROR(thread.Join(), kFailedPrecondition, "fork");
     EXPECT_ERROR(future.Get(), kFailedPrecondition, "fork");
     EXPECT_ERROR(pool->Schedule([] {}), kFailedPrecondition, "fork");
@@ -242,6 +248,33 @@ TEST_F(Fork, InheritedHandlesAreHarmless) {
     scope = nullptr;
   });
   may_end.Notify();
+  EXPECT_OK(tasks->Join());
+}
+
+TEST_F(Fork, TheChildHasTimersAndInterruptsOfItsOwn) {
+  const auto pool = Must(ThreadPool::Create({.threads = 1}));
+  auto inherited = Must(pool->SubmitAfter(absl::Hours(1), [] {}));
+  std::atomic<bool> is_interrupted = false;
+  Registration caught = Must(OnInterrupt([&] { is_interrupted = true; }));
+  EXPECT_OK(Must(pool->SubmitAfter(absl::Milliseconds(50), [] {})).Get());
+
+  ExpectInForkedChild([&] {
+    EXPECT_ERROR(pool->SubmitAfter(absl::Hours(1), [] {}), kFailedPrecondition,
+                 "fork");
+    EXPECT_FALSE(inherited.RequestStop());
+    const auto own = Must(ThreadPool::Create({.threads = 1}));
+    EXPECT_ERROR(
+        std::move(inherited).Then(*own, [](absl::Status s) { return s; }).Get(),
+        kFailedPrecondition, "fork");
+    EXPECT_OK(Must(own->SubmitAfter(absl::Milliseconds(1), [] {})).Get());
+    caught = {};
+    absl::Notification has_run;
+    const Registration again = Must(OnInterrupt([&] { has_run.Notify(); }));
+    raise(SIGTERM);
+    has_run.WaitForNotification();
+  });
+  caught = {};
+  EXPECT_FALSE(is_interrupted);
 }
 
 TEST_F(Fork, TheChildCanStartThreadsWhateverOthersWereDoing) {

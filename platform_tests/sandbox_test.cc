@@ -11,6 +11,7 @@
 
 #include "weft/main_scope.h"
 #include "weft/run_loop.h"
+#include "weft/stop.h"
 #include "weft/test/testing.h"
 #include "weft/thread.h"
 #include "weft/thread_group.h"
@@ -50,6 +51,7 @@ constexpr uint32_t kAllowed[] = {
     SYS_nanosleep,
     SYS_newfstatat,
     SYS_openat,
+    SYS_pipe2,
     SYS_prctl,
     SYS_pread64,
     SYS_prlimit64,
@@ -68,6 +70,7 @@ constexpr uint32_t kAllowed[] = {
     SYS_writev,
 #ifdef SYS_open
     SYS_open,
+    SYS_pipe,
 #endif
 };
 
@@ -121,6 +124,8 @@ TEST_F(SandboxDeathTest, EveryFeatureWorks) {
     RunLoop loop;
     EXPECT_OK(loop.Start());
     EXPECT_OK(loop.Send([] {}));
+    EXPECT_OK(Must(loop.PostAfter(absl::Milliseconds(1), [] {})).Get());
+    EXPECT_OK(OnInterrupt([] {}));
     TrimStackCache();
   });
 }

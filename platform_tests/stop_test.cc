@@ -16,6 +16,7 @@
 #include "weft/compat.h"
 #include "weft/context.h"
 #include "weft/run_loop.h"
+#include "weft/task_group.h"
 #include "weft/test/pools.h"
 #include "weft/test/testing.h"
 #include "weft/thread.h"
@@ -126,6 +127,31 @@ TEST(SleepFor, NoStopIsMissedAndNoneHangs) {
     ASSERT_TRUE(own.WaitFor(absl::Seconds(60)));
     ASSERT_TRUE(foreign.WaitFor(absl::Seconds(60)));
   }
+}
+
+TEST(SleepFor, NeverRunsAStopCallbackItself) {
+  const auto pool = Pool(1);
+  absl::Notification are_set;
+  absl::Notification stop_is_under_way;
+  auto outer = Must(pool->Submit([&] {
+    // The stop is held up here, on its way down to the group's task.
+    const std::stop_callback slow(CurrentStopToken(), [&] {
+      stop_is_under_way.Notify();
+      absl::SleepFor(absl::Milliseconds(20));
+    });
+    TaskGroup group(*pool);
+    EXPECT_OK(group.Schedule([&](std::stop_token stop) {
+      const uint64_t own = OsThreadId();
+      const std::stop_callback check(stop, [own] { EXPECT_NE(OsThreadId(), own); });
+      are_set.Notify();
+      stop_is_under_way.WaitForNotification();
+      EXPECT_CODE(SleepUntilStopped(), kCancelled);
+    }));
+    return group.Join();
+  }));
+  are_set.WaitForNotification();
+  outer.RequestStop();
+  EXPECT_OK(outer.Get());
 }
 
 TEST(ScopedStopToken, ReplacesTheTokenAndPutsItBack) {

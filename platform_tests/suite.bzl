@@ -34,7 +34,7 @@ def weft_conformance_suite(name, backend_name):
         linkstatic = True,
         deps = [Label("//platform_tests/support:testing"), "@googletest//:gtest"],
     )
-    for program in ["every_feature", "only_threads"]:
+    for program in ["every_feature", "only_a_pool", "only_threads"]:
         cc_binary(
             name = program,
             srcs = [_source(program)],
@@ -79,7 +79,7 @@ def weft_conformance_suite(name, backend_name):
         "hooks": {},
         "large_tls": {},
         "lifetime": dict(deps = [_ALLOCATIONS]),
-        "linux": dict(data = [":every_feature", ":only_threads"], target_compatible_with = [_LINUX]),
+        "linux": dict(data = [":every_feature", ":only_a_pool", ":only_threads"], target_compatible_with = [_LINUX]),
         "main_scope": dict(deps = [_ALLOCATIONS]),
         "options": {},
         "pool": dict(deps = [_ALLOCATIONS]),

@@ -162,7 +162,7 @@ TEST(TaskGroup, ThePoolsRefusalIsReturnedAndItsStopIsSeen) {
     EXPECT_CODE(group.Schedule(absl::ZeroDuration(), [] {}), kResourceExhausted);
   }
   pool->RequestStop();
-  EXPECT_ERROR(group.Schedule([] {}), kFailedPrecondition, "stopped");
+  EXPECT_ERROR(TaskGroup(*pool).Schedule([] {}), kFailedPrecondition, "stopped");
   pool = nullptr;
   EXPECT_CODE(group.Join(), kCancelled);
 }

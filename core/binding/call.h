@@ -75,19 +75,23 @@ class Bound final : public Base {
   void Invoke(TokenGetter get_token) override {
     InvokeWith(get_token, std::index_sequence_for<F, Args...>());
   }
-  void DestroyCall() override { call_.reset(); }
+  void DestroyCall() override {
+    call_.reset();
+    token_ = {};
+  }
 
  private:
   template <size_t... kIndex>
   void InvokeWith(TokenGetter get_token,
                   std::index_sequence<0, kIndex...>) {
     auto& call = call_.operator*();
+    if constexpr (kToken != TokenPlace::kNowhere) token_ = get_token();
     this->Record([&]() -> decltype(auto) {
       if constexpr (kToken == TokenPlace::kFirst) {
-        return std::invoke(std::move(std::get<0>(call)), get_token(),
+        return std::invoke(std::move(std::get<0>(call)), std::move(token_),
                            std::move(std::get<kIndex>(call))...);
       } else if constexpr (kToken == TokenPlace::kAfterObject) {
-        return internal::InvokeMember(get_token(), std::get<0>(call),
+        return internal::InvokeMember(std::move(token_), std::get<0>(call),
                                       std::move(std::get<kIndex>(call))...);
       } else {
         return std::invoke(std::move(std::get<0>(call)),
@@ -97,6 +101,10 @@ class Bound final : public Base {
   }
 
   std::optional<std::tuple<F, Args...>> call_;
+  // Kept like the other arguments, since a coroutine may refer to it later.
+  struct NoToken {};
+  [[no_unique_address]] std::conditional_t<kToken == TokenPlace::kNowhere, NoToken,
+                                           std::stop_token> token_;
 };
 
 // The Bound for arguments of these types, which have passed CheckBinding.

@@ -21,7 +21,7 @@ namespace {
 
 // Completing a task can run user code, which can complete another: it may set a
 // Promise, or destroy one. Past this depth, the inner one is put off until the
-// stack has unwound.
+// one around it returns, or waits.
 constexpr int kMaxCompletionDepth = 16;
 
 struct Completions {
@@ -56,14 +56,18 @@ bool FutureTask::AdmitSlowly() {
 
 // This task is done, and its consumer, who owns it, has yet to hear of that.
 void FutureTask::CompleteChain(Consumer& first) {
-  Completions& own = completions;
-  if (own.depth >= kMaxCompletionDepth) {
+  if (completions.depth >= kMaxCompletionDepth) {
     put_off_for = &first;
-    interrupted = std::exchange(own.put_off, this);
+    interrupted = std::exchange(completions.put_off, this);
     return;
   }
-  ++own.depth;
-  const absl::Cleanup leave = [&own] { --own.depth; };
+  TellConsumers(first);
+  FinishPutOffCompletions();
+}
+
+void FutureTask::TellConsumers(Consumer& first) {
+  ++completions.depth;
+  const absl::Cleanup leave = [] { --completions.depth; };
   for (FutureTask* task = first.OnReady(*this); task != nullptr;) {
     void* consumer = nullptr;
     if (!task->done_.Set(&consumer)) task->Delete();
@@ -71,18 +75,12 @@ void FutureTask::CompleteChain(Consumer& first) {
                ? static_cast<Consumer*>(consumer)->OnReady(*task)
                : nullptr;
   }
-  if (own.depth == 1) FinishPutOffCompletions();
 }
 
 void FinishPutOffCompletions() {
-  Completions& own = completions;
-  if (own.put_off == nullptr) return;
-  const absl::Cleanup restore = [&own, depth = std::exchange(own.depth, 1)] {
-    own.depth = depth;
-  };
-  while (FutureTask* const task = own.put_off) {
-    own.put_off = static_cast<FutureTask*>(task->interrupted);
-    task->CompleteChain(*task->put_off_for);
+  while (FutureTask* const task = completions.put_off) {
+    completions.put_off = static_cast<FutureTask*>(task->interrupted);
+    task->TellConsumers(*task->put_off_for);
   }
 }
 

@@ -179,6 +179,7 @@ class FutureTask : public Task, public Result {
 
   virtual void SetStatus(absl::Status status) = 0;
   void CompleteChain(Consumer& first);
+  void TellConsumers(Consumer& first);
   void Delete();
 
   ForkWitness witness_;

@@ -27,13 +27,19 @@ StopState& TaskRunner::GetStop() {
 
 // Nobody can stop a scheduled task alone, so its token need not be a new one.
 std::stop_token TaskRunner::Token() {
-  return (running_->future() != nullptr ? GetStop() : StopOf(host_)).token();
+  if (running_->future() != nullptr) return GetStop().token();
+  StopState& host = StopOf(host_);
+  host.Settle();
+  return host.token();
 }
 
 void TaskRunner::EndStop() {
   const FutureTask* const future = running_->future();
-  if (future == nullptr || !future->keeps_call) stop_->End();
+  StopState& state = *stop_;
+  if (future == nullptr) state.End();
+  // First if we may, so that End can see that nothing else refers to it.
   stop_ = nullptr;
+  if (future != nullptr && !future->keeps_call) state.End();
 }
 
 bool TaskRunner::IsRunning(const Task& task) const {
@@ -43,6 +49,7 @@ bool TaskRunner::IsRunning(const Task& task) const {
 }
 
 void TaskRunner::AbortAll(const char* label) {
+  is_in_scope_ = false;
   while (running_ != nullptr) {
     Task& task = *running_;
     task.DestroyCall();

@@ -29,24 +29,29 @@ class TaskRunner final : public Work {
     explicit Scope(TaskRunner& runner)
         : runner_(runner),
           stop_(std::move(runner.stop_)),
+          was_in_scope_(std::exchange(runner.is_in_scope_, true)),
           work_(*runner.thread_, runner) {}
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
-    ~Scope() { runner_.stop_ = std::move(stop_); }
+    ~Scope() {
+      runner_.stop_ = std::move(stop_);
+      runner_.is_in_scope_ = was_in_scope_;
+    }
 
    private:
     TaskRunner& runner_;
     StopPtr stop_;
+    const bool was_in_scope_;
     const WorkScope work_;
   };
 
   // Makes the caller the thread that it runs tasks on. Their stops follow that
   // of `host`, or without one, that of the caller's current work.
   void UseCaller(Work* host = nullptr) {
-    if (running_ != nullptr) return;  // A loop is being run from its own work.
+    if (is_in_scope_) return;  // A loop is being run from its own work.
     context_ = &ThreadContext::Current();
     thread_ = ThreadState::Current();
-    if (thread_->work != this) host_ = host != nullptr ? host : thread_->work;
+    host_ = host != nullptr ? host : thread_->work;
   }
   StopState& GetStop() override;
   ThreadContext& context() const { return *context_; }
@@ -112,6 +117,7 @@ class TaskRunner final : public Work {
   ThreadContext* context_ = nullptr;
   ThreadState* thread_ = nullptr;
   Work* host_ = nullptr;  // Null stands for the thread's own work.
+  bool is_in_scope_ = false;
   StopPtr stop_;  // The running task's, once it has been asked for.
   // The list is not on the stack, which the OS's exit call may abandon.
   Task* running_ = nullptr;

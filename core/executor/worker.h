@@ -66,6 +66,11 @@ class Worker {
   // NoteReturn. Returns true if the pool then needs a replacement.
   bool End();
 
+  // After user code that was not a task's.
+  void ResetIfBetweenTasks() {
+    if (running() == nullptr) Reset(/*keeps_foreground=*/false);
+  }
+
   // For a task of this pool that the running task waits for.
 
   // Runs it here, unless it has started or half of the stack is used. The

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <source_location>
 #include <stop_token>
 #include <type_traits>
@@ -86,20 +87,25 @@ struct WithInput {
   static constexpr bool kTakesToken =
       std::is_invocable_v<F, std::stop_token, JoinResult<R>>;
 
-  decltype(auto) operator()(std::stop_token token) &&
+  decltype(auto) operator()(std::stop_token&& token) &&
     requires kTakesToken
   {
-    return std::invoke(std::move(f), std::move(token),
-                       internal::TakeResult<R>(*input));
+    return std::invoke(std::move(f), std::move(token), Take());
   }
   decltype(auto) operator()() &&
     requires(!kTakesToken)
   {
-    return std::invoke(std::move(f), internal::TakeResult<R>(*input));
+    return std::invoke(std::move(f), Take());
+  }
+
+  JoinResult<R>&& Take() {
+    return std::move(result.emplace(internal::TakeResult<R>(*input)));
   }
 
   F f;
   FutureTask* input;
+  // Kept with `f`, since a coroutine may refer to it later.
+  std::optional<JoinResult<R>> result = {};
 };
 
 // Future::Then.

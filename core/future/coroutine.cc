@@ -5,10 +5,10 @@
 #include <optional>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "weft/binding/call.h"
-#include "weft/binding/exceptions.h"
 #include "weft/binding/result.h"
 #include "weft/context/thread_context.h"
 #include "weft/executor/executor.h"
@@ -53,8 +53,9 @@ class Resumption final : public TimedTask {
   // If either fails, it will not run, and the caller must call Finish or Skip.
   bool GoAfter(OwnedTask& awaited);
   absl::Status GoAfter(absl::Duration delay) {
-    absl::Status status(absl::StatusCode::kResourceExhausted, "");
-    Catch([&] { status = Begin(delay); });
+    absl::Cleanup on_exception = [this] { Finish(); };
+    absl::Status status = Begin(delay);
+    std::move(on_exception).Cancel();
     return status;
   }
   FutureTask* Finish() override;
@@ -67,6 +68,7 @@ class Resumption final : public TimedTask {
   void Invoke(TokenGetter /*get_token*/) override { Resume(); }
   FutureTask* RunHere() override {
     Resume();
+    if (Worker* const worker = Worker::Current()) worker->ResetIfBetweenTasks();
     return Finish();
   }
   void Resume();

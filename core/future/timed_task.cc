@@ -53,6 +53,8 @@ absl::Status TimedTask::Arm(Clock::time_point due) {
 void TimedTask::OnStopRequest() {
   std::unique_lock lock(mutex_);  // So Arm has finished, or will see the stop.
   const bool is_cancelled = Cancel();
+  // A coroutine with no place would go on inside the caller of RequestStop.
+  if (is_cancelled && place().is_nowhere() && Start(Clock::now()).ok()) return;
   lock.unlock();
   is_cancelled ? Fire() : Continuation::OnStopRequest();
 }

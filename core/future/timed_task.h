@@ -39,6 +39,7 @@ class TimedTask : public Continuation, protected Timer {
 
  private:
   FutureTask* Skip(Failure reason) override;
+  bool is_urgent() const final { return false; }
   bool FireQuickly() final;
   void Fire() final { CompleteIfAny(Dispatch()); }
   void OnOwnerClosed() final;

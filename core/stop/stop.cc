@@ -20,7 +20,7 @@ struct Sleeper final : internal::StopListener {
   internal::Parker parker;
 };
 
-absl::Status Sleep(internal::StopState& stop, absl::Duration duration) {
+absl::Status SleepUnlessStopped(internal::StopState& stop, absl::Duration duration) {
   Sleeper sleeper;
   if (stop.Listen(sleeper)) {
     const bool is_stopped = sleeper.parker.Park(duration);
@@ -34,12 +34,12 @@ absl::Status Sleep(internal::StopState& stop, absl::Duration duration) {
 
 std::stop_token CurrentStopToken() { return internal::CurrentStop().token(); }
 
-absl::Status SleepFor(absl::Duration duration) {
-  return Sleep(internal::CurrentStop(), duration);
+absl::Status internal::StoppableSleep::operator()(absl::Duration duration) const {
+  return SleepUnlessStopped(internal::CurrentStop(), duration);
 }
 
-absl::Status SleepFor(const std::stop_token& token, absl::Duration duration) {
-  return Sleep(*internal::StopOf(token), duration);
+absl::Status internal::StoppableSleep::operator()(const std::stop_token& token, absl::Duration duration) const {
+  return SleepUnlessStopped(*internal::StopOf(token), duration);
 }
 
 // A state of the scope's own, so that groups follow it only while it lasts.

@@ -187,6 +187,16 @@ void TaskMembers::RunOrDropAll(Worker* worker) {
   }
 }
 
+// We count ourselves, so that the round cannot end meanwhile.
+void TaskMembers::DropIfStopped() {
+  uint64_t state = state_;
+  do {
+    if (Count(state) == 0) return;
+  } while (!state_.compare_exchange_weak(state, state + kOne));
+  if (ShareStop()->stop_requested()) RunOrDropAll(/*worker=*/nullptr);
+  CountDown(/*has_pushed=*/false);
+}
+
 bool TaskMembers::Drain(absl::Duration timeout) {
   const bool is_untimed = timeout == absl::InfiniteDuration();
   Worker* const worker = is_untimed ? CallerAsWorker() : nullptr;
@@ -216,22 +226,23 @@ class TaskMembers::Waker final : public StopListener {
 
 bool TaskMembers::Sleep(Worker* worker, absl::Duration timeout) {
   const Countdown countdown(timeout);
-  const StopPtr stop = ShareStop();
+  StopPtr stop;
   const auto has_tasks_to_take = [&] {
     return stack_ != nullptr && (worker != nullptr || stop->stop_requested());
   };
   const auto can_go_on = [&] { return is_empty() || has_tasks_to_take(); };
   FinishPutOffCompletions();
   while (!is_empty() && !is_inherited()) {
+    stop = ShareStop();  // Another waiter may have begun the next round.
     if (has_tasks_to_take()) {
-      RunOrDropAll(stop->stop_requested() ? nullptr : worker);
+      stop->stop_requested() ? DropIfStopped() : RunOrDropAll(worker);
       continue;
     }
     if (countdown.left() <= absl::ZeroDuration()) return false;
     if (SpinUntil(can_go_on)) continue;
 
     Waker waker(*this);
-    const bool is_listening = stop->Listen(waker);
+    const bool is_listening = !stop->stop_requested() && stop->Listen(waker);
     const bool wants_tasks = worker != nullptr || !is_listening;
     std::unique_lock lock(mutex_);
     if (wants_tasks) ++sleepers_wanting_tasks_;

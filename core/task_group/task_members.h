@@ -70,6 +70,7 @@ class TaskMembers final : public GroupCore, public InBlockCache {
   bool SweepIfWorthwhile();
   void CountDown(bool has_pushed);
   void RunOrDropAll(Worker* worker);
+  void DropIfStopped();
   bool Sleep(Worker* worker, absl::Duration timeout);
 
   const Executor* const pool_;

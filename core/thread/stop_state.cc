@@ -90,31 +90,41 @@ void StopState::RequestStop() {
 // Each edge that it adds to `pending` comes with a reference to its child.
 void StopState::Notify(Edges& pending) {
   if (is_inherited() || backend::OtherThreadsWereKilled()) return;
-  if (has_token_) source_.request_stop();
-  {
-    const std::lock_guard lock(mutex_);
-    if (std::exchange(has_notified_, true)) return;
-    while (StopListener* const listener = listeners_.PopFront()) {
-      listener->OnStop();
-    }
-    while (Edge* const edge = followers_.PopFront()) {
-      edge->is_listed = false;
-      if (edge->child->references_.TryRetain()) pending.PushBack(edge);
-    }
+  std::unique_lock lock(mutex_);
+  if (has_token_) {
+    lock.unlock();
+    source_.request_stop();
+    lock.lock();
   }
-  OnStop();
+  const bool is_first = !std::exchange(has_notified_, true);
+  while (StopListener* const listener = listeners_.PopFront()) listener->OnStop();
+  // Each time, since a follower may have been connected late.
+  while (Edge* const edge = followers_.PopFront()) {
+    edge->is_listed = false;
+    if (edge->child->references_.TryRetain()) pending.PushBack(edge);
+  }
+  lock.unlock();
+  if (is_first) OnStop();
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): only through `other_`.
 void StopState::Connect() {
-  for (StopState* state = this; state != nullptr && !state->is_connected_;
-       state = state->work_.parent.get()) {
+  for (StopState* state = this; state != nullptr && !state->is_connected_;) {
     if (state->is_inherited() || state->is_connected_.exchange(true)) return;
     state->Attach(state->work_);
     state->Attach(state->other_);
-    if (state->other_.parent != nullptr) state->other_.parent->Connect();
-    // A stop may have come down before we were in the lists.
-    if (state->stop_requested()) return state->RequestStop();
+    StopState* const other = state->other_.parent.get();
+    if (other != nullptr) other->Connect();
+    // A stop may have come down before we were in the lists. Only the last step
+    // looks at all the ancestors.
+    StopState* const next = state->work_.parent.get();
+    const bool is_last =
+        next == nullptr || next->is_connected_ || next->is_inherited();
+    if (is_last ? state->stop_requested()
+                : state->is_requested_ || (other && other->stop_requested())) {
+      return state->RequestStop();
+    }
+    state = is_last ? nullptr : next;
   }
 }
 
@@ -140,31 +150,27 @@ StopState& StopState::TokenOwner() {
   return *owner;
 }
 
-// As stop_requested, but a stop that is still on its way down is brought here
-// first. So the answer agrees with the token.
-bool StopState::Settle() {
+void StopState::Settle() {
   StopState& owner = TokenOwner();
-  if (owner.has_token_) {
-    if (owner.token_.stop_requested()) return true;
-    if (owner.stop_requested()) owner.RequestStop();
+  if (owner.has_token_ && owner.stop_requested() && !owner.token_.stop_requested()) {
+    owner.RequestStop();
   }
-  return stop_requested();
 }
 
 std::stop_token StopState::token() {
   StopState& owner = TokenOwner();
-  if (!owner.has_token_) {
-    std::stop_source source;
-    std::unique_lock lock(owner.mutex_, std::defer_lock);
-    if (!owner.is_inherited()) lock.lock();
-    if (!owner.has_token_) {
-      owner.token_ = source.get_token();
-      owner.source_ = std::move(source);
-      owner.has_token_ = true;
-    }
-  }
+  if (owner.has_token_) return owner.token_;
+  std::stop_source source;
   owner.Connect();
-  Settle();
+  std::unique_lock lock(owner.mutex_, std::defer_lock);
+  if (!owner.is_inherited()) lock.lock();
+  if (!owner.has_token_) {
+    // It has no callbacks yet. A stop that we miss here has yet to take the lock.
+    if (owner.stop_requested()) source.request_stop();
+    owner.token_ = source.get_token();
+    owner.source_ = std::move(source);
+    owner.has_token_ = true;
+  }
   return owner.token_;
 }
 
@@ -175,7 +181,11 @@ StopState* StopState::FindOwner(const std::stop_token& token) {
 
 bool StopState::Listen(StopListener& listener) {
   Connect();
-  if (Settle()) return false;
+  // If there is a token, it must show the stop before a wait ends for that.
+  StopState& owner = TokenOwner();
+  if (owner.has_token_ ? owner.token_.stop_requested() : stop_requested()) {
+    return false;
+  }
   if (is_inherited()) return true;
   const std::lock_guard lock(mutex_);
   if (!has_notified_) listeners_.PushBack(&listener);

@@ -85,6 +85,8 @@ class StopState : private ForkWitness {
 
   // The first call allocates, and may throw.
   std::stop_token token();
+  // Stops the token now, if a stop is on its way down. That runs its callbacks.
+  void Settle();
   // The state that made this one's token, if that is `token`, or else null.
   StopState* FindOwner(const std::stop_token& token);
 
@@ -129,7 +131,6 @@ class StopState : private ForkWitness {
 
   bool LookUp();
   StopState& TokenOwner();
-  bool Settle();
   void Notify(Edges& pending);
   void Attach(Edge& edge);
   void Detach(Edge& edge);

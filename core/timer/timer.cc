@@ -198,6 +198,7 @@ void TimerService::RunClock(Lock& lock) {
       has_lingered = false;
       continue;
     }
+    clock_moved_.notify_all();  // What was due may have been cancelled instead.
     const bool is_idle = heap_.empty() && due_.empty();
     if (is_idle && has_lingered) break;
     if (is_idle) wake = now + kLinger;
@@ -226,7 +227,7 @@ void TimerService::FireEarliest(Lock& lock) {
   if (is_done) return;
   timer.stage_ = Timer::Stage::kDue;
   if (timer.owner_ != nullptr) timer.owner_->timers_.PushBack(&timer);
-  due_.PushBack(&timer);
+  timer.is_urgent() ? due_.PushFront(&timer) : due_.PushBack(&timer);
   caller_needed_.notify_one();
 }
 

@@ -54,6 +54,8 @@ class Timer {
   // false to have Fire called.
   virtual bool FireQuickly() { return false; }
   virtual void Fire() = 0;
+  // Its Fire is short, and goes ahead of those that are not.
+  virtual bool is_urgent() const { return true; }
   virtual void OnOwnerClosed() {}
 
   // Guarded by the service's lock.

@@ -6,6 +6,7 @@ package(default_visibility = ["//visibility:public"])
 exports_files([
     "every_feature.cc",
     "main.cc",
+    "only_a_pool.cc",
     "only_threads.cc",
     "plugin.cc",
     "plugin.lds",

@@ -16,6 +16,7 @@ cc_binary(
     srcs = glob(["*.h"]) + ["race.cc"] + select({
         "@platforms//os:windows": ["windows.cc"],
         "//conditions:default": [
+            "compose.cc",
             "plain_pool.cc",
             "pools.cc",
             "start.cc",

@@ -1,6 +1,8 @@
 #include <taskflow/taskflow.hpp>
 #include <utility>
+#include <vector>
 
+#include "tools/benchmarks/compose.h"
 #include "tools/benchmarks/peers.h"
 
 namespace weft::race {
@@ -35,6 +37,27 @@ const Entries entries([] {
     auto root =
         pool.executor.async([&] { return Fork(pool.executor, kForkDepth); });
     ABSL_CHECK_EQ(root.get(), 1 << kForkDepth);
+  });
+
+  // Its tasks pass on no values, so these share a variable.
+  EnterChains<Taskflow>("Taskflow", [](Taskflow& pool, int links) {
+    int value = 0;
+    const auto step = [&value] { ++value; };
+    tf::AsyncTask last = pool.executor.silent_dependent_async([] {});
+    for (int i = 1; i < links; ++i) {
+      last = pool.executor.silent_dependent_async(step, last);
+    }
+    pool.executor.dependent_async(step, last).second.get();
+    return value;
+  });
+  EnterGathers<Taskflow>("Taskflow", [](Taskflow& pool, int count) {
+    std::vector<int> values(count);
+    std::vector<tf::AsyncTask> tasks(count);
+    for (int i = 0; i < count; ++i) {
+      tasks[i] = pool.executor.silent_dependent_async([&, i] { values[i] = i; });
+    }
+    pool.executor.dependent_async([] {}, tasks.begin(), tasks.end()).second.get();
+    return values.back();
   });
 });
 

@@ -6,6 +6,7 @@
 
 #include <utility>
 
+#include "tools/benchmarks/compose.h"
 #include "tools/benchmarks/peers.h"
 #include "tools/benchmarks/values.h"
 
@@ -62,6 +63,30 @@ const Entries entries([] {
     });
   });
   EnterForkJoin<Tbb>("oneTBB", [](Tbb& pool) {
+    pool.RunAndWait([] { ABSL_CHECK_EQ(Fork(kForkDepth), 1 << kForkDepth); });
+  });
+
+  const auto flat = [](int tasks) {
+    tbb::task_group group;
+    for (int i = 0; i < tasks; ++i) group.run([] {});
+    group.wait();
+  };
+  // From outside, its best is to have the caller run tasks too.
+  EnterFlatGroups<Tbb>(
+      "oneTBB", [=](Tbb&, int tasks) { flat(tasks); },
+      [=](Tbb& pool, int tasks, int rounds) {
+        pool.RunAndWait([=] {
+          for (int i = 0; i < rounds; ++i) flat(tasks);
+        });
+      });
+  EnterGroupTree<Tbb>("oneTBB", [](Tbb& pool) {
+    pool.RunAndWait([] {
+      Group tasks;
+      GrowTree(tasks, kTreeDepth, [] {});
+      tasks.group.wait();
+    });
+  });
+  EnterGroupRecursion<Tbb>("oneTBB", [](Tbb& pool) {
     pool.RunAndWait([] { ABSL_CHECK_EQ(Fork(kForkDepth), 1 << kForkDepth); });
   });
 });

@@ -7,6 +7,8 @@ cc_library(
     srcs = [
         "actor.cc",
         "actor.h",
+        "composing.cc",
+        "composing.h",
         "ledger.h",
         "scheduling.cc",
         "scheduling.h",

@@ -23,6 +23,7 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "tools/stress/actor.h"
+#include "tools/stress/composing.h"
 #include "tools/stress/ledger.h"
 #include "tools/stress/scheduling.h"
 #include "weft/main_scope.h"
@@ -31,7 +32,7 @@
 #include "weft/thread.h"
 
 ABSL_FLAG(absl::Duration, duration, absl::Seconds(30),
-          "How long to mix. The scheduler then gets half as long again.");
+          "How long to mix. Futures and the scheduler then get half each.");
 ABSL_FLAG(uint64_t, seed, 1, "Fixes each actor's choices, but not the timing.");
 ABSL_FLAG(int, actors, 6, "How many threads do the mixing.");
 ABSL_FLAG(int, churn, 0, "Also start and end this many threads.");
@@ -114,6 +115,15 @@ void Schedule(absl::Duration duration, uint64_t seed,
   }
 }
 
+void Compose(absl::Duration duration, uint64_t seed,
+             std::atomic<int64_t>& pulse) {
+  const absl::Time end = absl::Now() + duration;
+  for (uint64_t round = 0; absl::Now() < end; ++round) {
+    pulse = Now();
+    StressComposing(seed * 100'000 + round);
+  }
+}
+
 void Churn(int count, std::atomic<int64_t>& pulse) {
   std::vector<Thread<>> window(64);
   for (int i = 0; i < count; ++i) {
@@ -171,10 +181,12 @@ void Main() {
   const int64_t blocks = test::LiveAllocations();
 
   Mix(absl::GetFlag(FLAGS_duration), seed, pulses);
-  // On a thread of its own, whose cache of blocks ends with it.
-  ABSL_CHECK_OK(Spawn(Schedule, absl::GetFlag(FLAGS_duration) / 2, seed,
-                      std::ref(pulses[0]))
-                    ->Join());
+  for (const auto part : {Compose, Schedule}) {
+    // On a thread of its own, whose cache of blocks ends with it.
+    ABSL_CHECK_OK(
+        Spawn(part, absl::GetFlag(FLAGS_duration) / 2, seed, std::ref(pulses[0]))
+            ->Join());
+  }
   Churn(absl::GetFlag(FLAGS_churn), pulses[0]);
   const test::Usage after = Settle(threads);
   const std::string summary = absl::StrFormat(
