@@ -309,16 +309,7 @@ constexpr Composed kComposed[] = {
     },
 };
 
-TEST(Faults, EachAllocationOfComposedWorkFailsCleanly) {
-  const auto tidy_up = [] {
-    EXPECT_TRUE(Eventually([] { return ListThreads().size() == 1; }));
-    Must(ThreadPool::Create({.threads = 1}));  // Its end frees the spare blocks.
-  };
-  for (const Composed compose : kComposed) {  // For what is made once and kept.
-    EXPECT_OK(compose(*Must(ThreadPool::Create({.threads = 1})), [] {}));
-  }
-  tidy_up();
-  const NoLeak no_leak;
+void FailEachAllocationOfComposedWork() {
   for (const Composed compose : kComposed) {
     int position = 0;
     for (bool goes_on = true; goes_on; ++position) {
@@ -338,7 +329,14 @@ TEST(Faults, EachAllocationOfComposedWorkFailsCleanly) {
     }
     EXPECT_GT(position, 1);
   }
-  tidy_up();
+  EXPECT_TRUE(Eventually([] { return ListThreads().size() == 1; }));
+  Must(ThreadPool::Create({.threads = 1}));  // Its end frees the spare blocks.
+}
+
+TEST(Faults, EachAllocationOfComposedWorkFailsCleanly) {
+  FailEachAllocationOfComposedWork();  // For what is made once and kept.
+  const NoLeak no_leak;
+  FailEachAllocationOfComposedWork();
 }
 
 #endif

@@ -235,7 +235,7 @@ TEST(Linking, AProgramThatOnlySubmitsGetsNothingThatBuildsOnThat) {
   const std::string control = ReadProgram("every_feature");
   ASSERT_TRUE(absl::StrContains(minimal, "internal9Scheduler"));
   for (const std::string mangled :
-       {"internal12TimerService", "internal9Coroutine", "internal9Dependent",
+       {"internal12TimerService", "internal9Coroutine", "internal6Helper",
         "internal9GroupCore", "backend15CatchInterrupts"}) {
     EXPECT_FALSE(absl::StrContains(minimal, mangled)) << mangled;
     EXPECT_TRUE(absl::StrContains(control, mangled)) << mangled;
