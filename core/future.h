@@ -24,6 +24,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "weft/binding/call.h"
 #include "weft/binding/result.h"
@@ -46,6 +47,7 @@ namespace weft {
 // A function that returns one can be a coroutine. It starts at once on its
 // caller, in the caller's context but with a stop token of its own. Its bindings
 // survive every suspension, and reach neither its caller nor whoever resumes it.
+// Unless `R` is void, it may co_return a failed status.
 //
 // `co_await` takes a Future or an absl::StatusOr of one, and gives what Get
 // would. The coroutine goes on at the SynchronizationContext or pool that it was
@@ -69,7 +71,7 @@ class Future {
 
   // Waits until the work has ended, its callable and context are released and its
   // worker is reset. Returns its result as Thread::Join does, or rethrows what
-  // it threw.
+  // it threw. A stop of the caller's own work does not end this wait.
   //
   // On a pool's worker, it runs the tasks of that pool which the result depends
   // on, as they become ready, and never any other. Once half of the worker's
@@ -116,6 +118,14 @@ class Future {
     return internal::Continue(*this, std::move(place), std::move(f), where);
   }
 
+  template <typename F>
+  Future Then(const internal::Place& /*place*/, F /*f*/) const& {
+    static_assert(sizeof(F) == 0,
+                  "weft: Then uses the Future up, so write "
+                  "std::move(future).Then(...)");
+    return {};
+  }
+
   // For a Future<Future<T>>. Gives a Future<T>.
   auto Unwrap(std::source_location where = std::source_location::current()) &&
     requires internal::kIsFuture<internal::ValueOf<R>>
@@ -136,6 +146,14 @@ template <typename R>
 auto Unwrap(Future<R> future,
             std::source_location where = std::source_location::current()) {
   return std::move(future).Unwrap(where);
+}
+
+// The same, for what Submit gives. A refusal becomes the Future's failure.
+template <typename R>
+auto Unwrap(absl::StatusOr<Future<R>> future,
+            std::source_location where = std::source_location::current()) {
+  if (!future.ok()) future = internal::FutureAccess::Failed<R>(future.status());
+  return std::move(future.operator*()).Unwrap(where);
 }
 
 // A Future that is given its result by hand, such as from a callback. Move-only.

@@ -24,7 +24,7 @@
 #include "absl/time/time.h"
 #include "weft/binding/call.h"
 #include "weft/executor/task.h"
-#include "weft/executor/work_status.h"
+#include "weft/stop/work_status.h"
 #include "weft/future.h"  // IWYU pragma: export
 #include "weft/future/timed_task.h"
 #include "weft/synchronization_context.h"  // IWYU pragma: export
@@ -55,14 +55,15 @@ class RunLoop final : public SynchronizationContext {
   // and kInvalidArgument for empty work.
   absl::Status Post(absl::AnyInvocable<void() &&> work) override;
 
-  // The same, with one allocation at most. A failed status that `work` returns
+  // The same, with one allocation at most. `work` may take a std::stop_token. A failed status that `work` returns
   // is logged with the place of this call, kCancelled aside.
-  template <std::invocable F>
+  template <typename F>
+    requires std::invocable<F> || internal::NeedsToken<F>
   absl::Status Post(
       F work, std::source_location where = std::source_location::current()) {
     if constexpr (internal::ReturnsFuture<F>) {
       return internal::RejectFuture<F>();
-    } else if constexpr (internal::CanFail<F>) {
+    } else if constexpr (internal::NeedsWrapping<F>) {
       if (internal::IsEmpty(work)) return Post(nullptr);
       return this->Post(internal::LoggingFailure(std::move(work), where));
     } else {

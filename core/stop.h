@@ -14,14 +14,18 @@
 #include "weft/base/standard.h"
 #ifdef WEFT_HAS_CXX20
 
+#include <source_location>
 #include <stop_token>
+#include <utility>
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"  // IWYU pragma: export
 #include "absl/time/time.h"
+#include "weft/binding/call.h"
 #include "weft/registration.h"  // IWYU pragma: export
+#include "weft/stop/work_status.h"
 #include "weft/thread/stop_state.h"
 
 namespace weft {
@@ -69,14 +73,24 @@ class ScopedStopToken final : private internal::Work {
   internal::Work* const outer_;
 };
 
-// Runs `f` once, on an ordinary thread and in the caller's context, at Ctrl-C,
-// SIGTERM or the closing of the console. If one has come already, `f` runs now.
-// A second interrupt ends the process as it would have without weft.
+// Runs `f` once, on an ordinary thread of its own and in the caller's context, at
+// Ctrl-C, SIGTERM or the closing of the console. If one has come already, that
+// thread runs `f` at once. A second interrupt does what it would have without weft,
+// which is usually to end the process. An exception from `f` terminates it.
 //
 // Destroying the registration waits for `f` if it is running on another thread,
 // and the last one to go restores the handlers that were there. On Windows the
 // system ends the process a few seconds after its console closes.
 absl::StatusOr<Registration> OnInterrupt(absl::AnyInvocable<void() &&> f);
+
+// The same, for an `f` that takes a std::stop_token, which the registration's end
+// stops, or that returns a status. A failure is logged.
+template <internal::NeedsWrapping F>
+absl::StatusOr<Registration> OnInterrupt(
+    F f, std::source_location where = std::source_location::current()) {
+  if (internal::IsEmpty(f)) return OnInterrupt(nullptr);
+  return weft::OnInterrupt(internal::LoggingFailure(std::move(f), where));
+}
 
 }  // namespace weft
 

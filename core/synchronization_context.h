@@ -15,7 +15,7 @@
 #include "absl/status/status.h"
 #include "absl/synchronization/notification.h"  // IWYU pragma: export
 #include "weft/binding/call.h"
-#include "weft/executor/work_status.h"
+#include "weft/stop/work_status.h"
 
 namespace weft {
 namespace internal {
@@ -37,10 +37,10 @@ class SynchronizationContext {
   // Has `work` run there later, or says why it never will.
   virtual absl::Status Post(absl::AnyInvocable<void() &&> work) = 0;
 
-  // The same, for work that returns an absl::Status or absl::StatusOr. A
-  // failure is logged with the place of this call, kCancelled aside. A derived
+  // The same, for work that takes a std::stop_token, or returns an absl::Status
+  // or absl::StatusOr. A failure is logged with the place of this call, kCancelled aside. A derived
   // class offers it with `using SynchronizationContext::Post;`.
-  template <internal::CanFail F>
+  template <internal::NeedsWrapping F>
   absl::Status Post(
       F work, std::source_location where = std::source_location::current()) {
     if (internal::IsEmpty(work)) return Post(nullptr);

@@ -67,7 +67,7 @@ class TaskGroup {
   //
   // As ThreadPool::Schedule, for an `f` that returns void or absl::Status. The
   // pool's refusal is returned here and does not stop the group. A stopped group
-  // gives OK and drops the task.
+  // gives OK and drops the task, even if it was waiting for room.
   const internal::Spawner<Launch, internal::Deadline> Schedule{Launch{this}};
 
   // Stops the token of every task that is running, and drops the others.

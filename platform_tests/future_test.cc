@@ -313,6 +313,9 @@ TEST(Unwrap, FlattensAndPassesOnAStop) {
   stopped.RequestStop();
   EXPECT_EQ(Must(set.Get()), 4);
   EXPECT_CODE(stopped.Get(), kCancelled);
+  pool->RequestStop();
+  EXPECT_ERROR(Unwrap(pool->Submit([] { return Future<>(); })).Get(),
+               kFailedPrecondition, "stopped");
   EXPECT_CODE(Future<Future<int>>().Unwrap().Get(), kFailedPrecondition);
 }
 

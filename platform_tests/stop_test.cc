@@ -34,6 +34,11 @@ TEST(CurrentStopToken, IsTheOneThatTheWorkWasGiven) {
   const auto pool = Pool(1);
   EXPECT_OK(pool->Schedule(check));
   EXPECT_OK(Must(pool->Submit(check)).Get());
+  RunLoop loop;
+  ASSERT_OK(loop.Start());
+  EXPECT_OK(loop.Post(check));
+  EXPECT_OK(static_cast<SynchronizationContext&>(loop).Post(check));
+  EXPECT_OK(loop.Send(check));
 }
 
 TEST(CurrentStopToken, AThreadThatWeftDidNotStartHasOne) {
@@ -259,6 +264,9 @@ TEST(OnInterruptDeathTest, RunsEachFunctionOnAnOrdinaryThread) {
     const Registration after = Must(OnInterrupt([&] { late.Notify(); }));
     late.WaitForNotification();
     EXPECT_FALSE(has_removed_one_run);
+    const CapturedLog log;
+    Must(OnInterrupt([] { return absl::DataLossError("unsaved"); })) = {};
+    EXPECT_TRUE(log.Has("unsaved"));
     EXPECT_ERROR(OnInterrupt(nullptr), kInvalidArgument, "empty");
   });
 }

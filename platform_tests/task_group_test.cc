@@ -245,6 +245,17 @@ TEST(GroupOptions, ATimeoutIsOnTimeWhileEveryWorkerIsBusy) {
   tally.Check(absl::CancelledError());
 }
 
+TEST(GroupOptions, ATimeoutEndsAWaitForRoom) {
+  const auto pool = Pool(1, /*max_queued=*/1);
+  const Occupied occupied(*pool);
+  EXPECT_OK(pool->Schedule([] {}));
+  Tally tally;
+  TaskGroup group(*pool, {.timeout = absl::Milliseconds(20)});
+  EXPECT_OK(group.Schedule(tally.Work()));
+  EXPECT_CODE(group.Join(), kDeadlineExceeded);
+  tally.Check(absl::CancelledError());
+}
+
 template <typename Group, typename F>
 absl::Status AddAndJoin(Group& group, F f) {
   if constexpr (std::is_same_v<Group, TaskGroup>) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <random>
 #include <stdexcept>
@@ -106,6 +107,16 @@ TEST(Timer, ItsOwnersEndCancelsIt) {
       EXPECT_CODE(futures[i].Get(), kCancelled);
     }
   }
+}
+
+TEST(Timer, OneThatKeepsSettingItselfLetsThePoolEnd) {
+  std::function<void()> again;
+  const auto pool = Pool(1);
+  again = [&again, &own = *pool] {
+    own.SubmitAfter(absl::ZeroDuration(), std::ref(again)).IgnoreError();
+  };
+  again();
+  EXPECT_FALSE(pool->WaitFor(absl::Milliseconds(1)));
 }
 
 TEST(Timer, BadInputIsRefused) {

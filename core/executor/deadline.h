@@ -5,7 +5,9 @@
 
 namespace weft::internal {
 
-// How long to wait for room in a pool's queue. At most one of these is finite.
+class StopState;
+
+// How long to wait for room in a pool's queue. At most one limit is finite.
 struct Deadline {
   constexpr Deadline() = default;
   // NOLINTBEGIN(google-explicit-constructor): users pass either.
@@ -15,6 +17,7 @@ struct Deadline {
 
   absl::Time time = absl::InfiniteFuture();
   absl::Duration timeout = absl::InfiniteDuration();
+  StopState* stop = nullptr;  // Ends the wait with kCancelled.
 };
 
 }  // namespace weft::internal

@@ -19,6 +19,7 @@
 #include "weft/executor/worker.h"
 #include "weft/executor/worker_queue.h"
 #include "weft/seam/coarse_clock.h"
+#include "weft/thread/stop_state.h"
 
 namespace weft::internal {
 namespace {
@@ -111,18 +112,23 @@ inline Outcome Scheduler::PushWithinLimit(Task& task) {
 absl::Status Scheduler::AwaitRoomAndPush(Task& task, const Deadline& deadline) {
   const std::shared_ptr<Executor> self = shared_from_this();
   const Countdown countdown(deadline.timeout);
+  const auto is_cancelled = [stop = deadline.stop] {
+    return stop != nullptr && stop->stop_requested();
+  };
+  const WakeOnStop waker(deadline.stop, [this] { room_.WakeAll(); });
   Outcome outcome = Outcome::kFull;
-  while (outcome == Outcome::kFull) {
+  while (outcome == Outcome::kFull && !is_cancelled()) {
     absl::Duration left = countdown.left();
     if (deadline.time != absl::InfiniteFuture()) {
       // In slices, in case someone sets the clock.
       left = std::min(deadline.time - absl::Now(), absl::Seconds(10));
     }
     if (left <= absl::ZeroDuration()) break;
-    room_.WaitFor([this] { return HasRoom() || is_stopped_; }, left);
+    room_.WaitFor([&] { return HasRoom() || is_stopped_ || is_cancelled(); }, left);
     outcome = PushWithinLimit(task);
   }
   OfferRoom();  // We may have been woken for room that is still there.
+  if (outcome == Outcome::kFull && is_cancelled()) return NotRunError();
   return ToStatus(outcome);
 }
 

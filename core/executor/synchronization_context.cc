@@ -2,26 +2,17 @@
 
 #include <memory>
 #include <optional>
-#include <source_location>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "absl/strings/str_cat.h"
 #include "weft/binding/exceptions.h"
 #include "weft/binding/result.h"
 #include "weft/context/thread_context.h"
-#include "weft/executor/work_status.h"
 #include "weft/seam/cancellation.h"
 #include "weft/thread/event.h"
 
 namespace weft {
-
-void internal::LogPostedFailure(const absl::Status& status,
-                                std::source_location where) {
-  Failure{status}.Log(
-      absl::StrCat("work posted at ", where.file_name(), ":", where.line()));
-}
 
 SynchronizationContext* SynchronizationContext::Current() {
   internal::ThreadContext* const thread =

@@ -44,16 +44,21 @@ struct FutureAccess {
     return future;
   }
 
+  template <typename R>
+  static Future<R> Failed(absl::Status failure) {
+    FutureTask* const task = internal::NewTask<WithResult<Dependent, R>>({});
+    task->Fail(std::move(failure));
+    task->CompleteAlone();
+    return Make<R>(task);
+  }
+
   // Makes sure that `future` has a state that will be done one day, and returns
   // that. One on which Get would fail at once is given that failure.
   template <typename R>
   static FutureTask& Prepare(Future<R>& future) {
-    OwnedTask& task = future.task_;
+    const OwnedTask& task = future.task_;
     if (task == nullptr || (task->is_inherited() && !task->is_done())) {
-      absl::Status failure = internal::StatusOf(future.Get());
-      task.reset(internal::NewTask<WithResult<Dependent, R>>({}));
-      task->Fail(std::move(failure));
-      task->CompleteAlone();
+      future = Failed<R>(internal::StatusOf(future.Get()));
     }
     return *task;
   }

@@ -19,7 +19,7 @@
 #include "weft/binding/result.h"
 #include "weft/executor/block_cache.h"
 #include "weft/executor/task.h"
-#include "weft/executor/work_status.h"
+#include "weft/stop/work_status.h"
 #include "weft/future/access.h"
 #include "weft/future/coroutine.h"
 #include "weft/future/place.h"

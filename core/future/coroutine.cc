@@ -52,9 +52,9 @@ class Resumption final : public TimedTask {
 
   // If either fails, it will not run, and the caller must call Finish or Skip.
   bool GoAfter(OwnedTask& awaited);
-  absl::Status GoAfter(absl::Duration delay) {
+  absl::Status GoAfter(std::optional<absl::Duration> delay) {
     absl::Cleanup on_exception = [this] { Finish(); };
-    absl::Status status = Begin(delay);
+    absl::Status status = delay ? Begin(*delay) : Enqueue();
     std::move(on_exception).Cancel();
     return status;
   }
@@ -214,7 +214,7 @@ bool Coroutine::SuspendFor(OwnedTask& awaited) {
 bool Coroutine::SuspendToMove(Place where_to, absl::Status& outcome) {
   Resumption& next = *Suspend(std::move(where_to)).release();
   next.outcome = &outcome;
-  absl::Status status = next.GoAfter(absl::ZeroDuration());
+  absl::Status status = next.GoAfter(std::nullopt);
   if (status.ok()) return true;
   outcome = std::move(status);
   next.Finish();

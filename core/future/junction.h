@@ -70,16 +70,16 @@ class AllOf final : public WithResult<JunctionWhere<false>, ValuesOf<R>> {
  private:
   void Collect(FutureTask* failed, FutureTask* /*first*/) override {
     if (failed != nullptr) return this->Fail(failed->TakeFailure());
-    this->Record([this] {
-      if constexpr (!std::is_void_v<ValuesOf<R>>) {
-        ValuesOf<R> values;
-        values.reserve(this->inputs().size());
-        for (const OwnedTask& input : this->inputs()) {
-          values.push_back(internal::TakeResult<R>(*input).operator*());
-        }
-        return values;
+    if constexpr (std::is_void_v<ValuesOf<R>>) {
+      this->Set(absl::OkStatus());
+    } else {
+      ValuesOf<R> values;
+      values.reserve(this->inputs().size());
+      for (const OwnedTask& input : this->inputs()) {
+        values.push_back(internal::TakeResult<R>(*input).operator*());
       }
-    });
+      this->Set(std::move(values));
+    }
   }
 };
 

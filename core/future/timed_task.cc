@@ -37,7 +37,10 @@ absl::Status TimedTask::Accept(TimedTask* task, Place place,
 }
 
 absl::Status TimedTask::Begin(absl::Duration delay) {
-  return delay > absl::ZeroDuration() ? Arm(After(delay)) : Enqueue();
+  // Once the owner has closed its timers, Arm refuses. Otherwise one that kept
+  // setting itself again would keep a pool from ever draining.
+  const bool is_closed = executor != nullptr && executor->timers().is_closed();
+  return delay > absl::ZeroDuration() || is_closed ? Arm(After(delay)) : Enqueue();
 }
 
 absl::Status TimedTask::Arm(Clock::time_point due) {

@@ -7,7 +7,7 @@
 
 namespace weft::internal {
 
-void GroupCore::Record(const Failure& failure, const Result& member) {
+void GroupCore::Record(const Failure& failure, const Result* member) {
   const absl::Status timeout =
       limit_ != nullptr ? limit_->status() : absl::OkStatus();
   if (failure.ok() && timeout.ok()) return;
@@ -19,7 +19,7 @@ void GroupCore::Record(const Failure& failure, const Result& member) {
   if (is_first && timeout.ok()) {
     RequestStop();
   } else if (!failure.ok() && !absl::IsCancelled(failure.status)) {
-    failure.Log(member.Label());
+    failure.Log(member->Label());
   }
 }
 

@@ -51,17 +51,16 @@ class GroupCore : public ForkWitness {
   void Collect(Result& member) {
     if (const Failure failure = member.TakeFailure();
         !failure.ok() || limit_ != nullptr) {
-      Record(failure, member);
+      Record(failure, &member);
     }
   }
+  // `member` may be null for kCancelled, which is never logged.
+  void Record(const Failure& failure, const Result* member = nullptr);
 
   const GroupLimit::Ptr limit_;
   std::mutex mutex_;  // Guards `first_`, and what derived classes say.
   std::condition_variable changed_;
   Failure first_;
-
- private:
-  void Record(const Failure& failure, const Result& member);
 };
 
 }  // namespace weft::internal

@@ -13,20 +13,11 @@
 namespace weft {
 namespace {
 
-struct Sleeper final : internal::StopListener {
-  // Unlisten waits for this to return.
-  void OnStop() override { parker.Unpark(); }
-
+absl::Status SleepUnlessStopped(internal::StopState& stop,
+                                absl::Duration duration) {
   internal::Parker parker;
-};
-
-absl::Status SleepUnlessStopped(internal::StopState& stop, absl::Duration duration) {
-  Sleeper sleeper;
-  if (stop.Listen(sleeper)) {
-    const bool is_stopped = sleeper.parker.Park(duration);
-    stop.Unlisten(sleeper);
-    if (!is_stopped) return absl::OkStatus();
-  }
+  const internal::WakeOnStop waker(&stop, [&parker] { parker.Unpark(); });
+  if (waker.is_listening() && !parker.Park(duration)) return absl::OkStatus();
   return internal::StoppedError("SleepFor");
 }
 

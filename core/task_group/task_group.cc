@@ -63,7 +63,11 @@ absl::Status TaskGroup::Add(internal::GroupTask* task,
     return status;
   }
   task->where = where;
-  return core_->Add(*task, [&] { return pool_.Add(task, deadline); });
+  return core_->Add(*task, [&](internal::StopState& stop) {
+    internal::Deadline or_stop = deadline;
+    or_stop.stop = &stop;
+    return pool_.Add(task, or_stop);
+  });
 }
 
 void TaskGroup::RequestStop() {

@@ -1,7 +1,6 @@
 #include "weft/task_group/task_members.h"
 
 #include <cstdint>
-#include <memory>
 #include <mutex>
 #include <utility>
 
@@ -78,7 +77,7 @@ StopPtr TaskMembers::ShareStop() {
 // Adding and finishing --------------------------------------------------------
 
 absl::Status TaskMembers::Add(GroupTask& task,
-                              absl::FunctionRef<absl::Status()> queue) {
+                              absl::FunctionRef<absl::Status(StopState&)> queue) {
   // We count too, since the task may end and have the group destroyed.
   if ((state_.fetch_add(2 * kOne + kOneListed) & kIsResetting) != 0) {
     std::unique_lock(mutex_).unlock();
@@ -92,15 +91,18 @@ absl::Status TaskMembers::Add(GroupTask& task,
     }
     CountDown(/*has_pushed=*/true);
   };
-  if (!task.AdmitSlowly()) {
-    const std::unique_ptr<GroupTask> dropped(&task);
-    Collect(task);
-    return absl::OkStatus();
+  absl::Status status = NotRunError();
+  if (stop_->stop_requested()) {
+    delete &task;
+  } else {
+    status = queue(*stop_);
   }
-  absl::Status status = queue();
   is_queued = status.ok();
   if (is_queued) Push(task, task);
-  return status;
+  if (!absl::IsCancelled(status)) return status;
+  has_dropped_ = true;
+  Record({.status = std::move(status)});
+  return absl::OkStatus();
 }
 
 void TaskMembers::Push(GroupTask& newest, GroupTask& oldest) {
@@ -211,19 +213,6 @@ bool TaskMembers::Drain(absl::Duration timeout) {
   return is_empty() || is_inherited() || HasCaller() || Sleep(worker, timeout);
 }
 
-class TaskMembers::Waker final : public StopListener {
- public:
-  explicit Waker(TaskMembers& group) : group_(group) {}
-
-  void OnStop() override {
-    const std::lock_guard lock(group_.mutex_);
-    group_.changed_.notify_all();
-  }
-
- private:
-  TaskMembers& group_;
-};
-
 bool TaskMembers::Sleep(Worker* worker, absl::Duration timeout) {
   const Countdown countdown(timeout);
   StopPtr stop;
@@ -241,8 +230,11 @@ bool TaskMembers::Sleep(Worker* worker, absl::Duration timeout) {
     if (countdown.left() <= absl::ZeroDuration()) return false;
     if (SpinUntil(can_go_on)) continue;
 
-    Waker waker(*this);
-    const bool is_listening = !stop->stop_requested() && stop->Listen(waker);
+    const WakeOnStop waker(stop->stop_requested() ? nullptr : stop.get(), [this] {
+      const std::lock_guard lock(mutex_);
+      changed_.notify_all();
+    });
+    const bool is_listening = waker.is_listening();
     const bool wants_tasks = worker != nullptr || !is_listening;
     std::unique_lock lock(mutex_);
     if (wants_tasks) ++sleepers_wanting_tasks_;
@@ -252,8 +244,6 @@ bool TaskMembers::Sleep(Worker* worker, absl::Duration timeout) {
         [&] { return can_go_on() || (is_listening && stop->stop_requested()); },
         countdown.left());
     if (wants_tasks && --sleepers_wanting_tasks_ == 0) state_ &= ~kWantsTasks;
-    lock.unlock();
-    if (is_listening) stop->Unlisten(waker);
   }
   return true;
 }

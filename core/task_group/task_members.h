@@ -31,7 +31,8 @@ class TaskMembers final : public GroupCore, public InBlockCache {
   ~TaskMembers();
 
   // Takes over `task`. `queue` hands it to the pool, which deletes it on failure.
-  absl::Status Add(GroupTask& task, absl::FunctionRef<absl::Status()> queue);
+  // That gives kCancelled if the state is stopped while it waits for room.
+  absl::Status Add(GroupTask& task, absl::FunctionRef<absl::Status(StopState&)> queue);
 
   void RequestStop() override { ShareStop()->RequestStop(); }
 
@@ -47,7 +48,6 @@ class TaskMembers final : public GroupCore, public InBlockCache {
 
  private:
   friend class GroupTask;
-  class Waker;
 
   // `state_` holds two counts and three flags. The first count is of tasks that
   // have not ended and calls of Add in progress. The second is a bound on the

@@ -156,6 +156,29 @@ class StopState : private ForkWitness {
   Edges followers_;
 };
 
+// Calls `wake` as a listener would, if `state` is stopped while this lasts. The
+// caller must then look for an earlier stop. `state` may be null.
+template <typename F>
+class WakeOnStop final : private StopListener {
+ public:
+  WakeOnStop(StopState* state, F wake)
+      : wake_(wake),
+        state_(state != nullptr && state->Listen(*this) ? state : nullptr) {}
+  WakeOnStop(const WakeOnStop&) = delete;
+  WakeOnStop& operator=(const WakeOnStop&) = delete;
+  ~WakeOnStop() {
+    if (state_ != nullptr) state_->Unlisten(*this);
+  }
+
+  bool is_listening() const { return state_ != nullptr; }
+
+ private:
+  void OnStop() override { wake_(); }
+
+  const F wake_;
+  StopState* const state_;
+};
+
 // Returns a new StopState, or throws.
 inline StopPtr NewStopState(StopParents parents = {}) {
   return StopPtr(new StopState(parents));

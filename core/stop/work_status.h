@@ -1,10 +1,12 @@
 // The status of work that is posted or sent, whatever it returns.
 
-#ifndef WEFT_CORE_EXECUTOR_WORK_STATUS_H_
-#define WEFT_CORE_EXECUTOR_WORK_STATUS_H_
+#ifndef WEFT_CORE_STOP_WORK_STATUS_H_
+#define WEFT_CORE_STOP_WORK_STATUS_H_
 
+#include <concepts>
 #include <functional>
 #include <source_location>
+#include <stop_token>
 #include <type_traits>
 #include <utility>
 
@@ -14,6 +16,7 @@
 namespace weft {
 template <typename R>
 class Future;
+std::stop_token CurrentStopToken();
 }  // namespace weft
 
 namespace weft::internal {
@@ -23,8 +26,18 @@ constexpr bool kIsFuture = false;
 template <typename R>
 constexpr bool kIsFuture<Future<R>> = true;
 
+// Work that can be called either way gets no token.
 template <typename F>
-concept ReturnsFuture = kIsFuture<std::decay_t<std::invoke_result_t<F>>>;
+concept NeedsToken = !std::invocable<F> && std::invocable<F, std::stop_token>;
+
+template <typename F>
+  requires std::invocable<F> || NeedsToken<F>
+using WorkResult = std::decay_t<typename std::conditional_t<
+    NeedsToken<F>, std::invoke_result<F, std::stop_token>,
+    std::invoke_result<F>>::type>;
+
+template <typename F>
+concept ReturnsFuture = kIsFuture<WorkResult<F>>;
 
 template <typename F>
 absl::Status RejectFuture() {
@@ -36,20 +49,23 @@ absl::Status RejectFuture() {
 
 // Calling it gives an absl::Status or an absl::StatusOr.
 template <typename F>
-concept CanFail =
-    std::is_same_v<std::decay_t<std::invoke_result_t<F>>,
-                   JoinResult<std::decay_t<std::invoke_result_t<F>>>>;
+concept CanFail = std::is_same_v<WorkResult<F>, JoinResult<WorkResult<F>>>;
+
+// It cannot be passed on as a function that takes and returns nothing.
+template <typename F>
+concept NeedsWrapping = (CanFail<F> || NeedsToken<F>) && !ReturnsFuture<F>;
 
 template <typename F>
 absl::Status InvokeForStatus(F&& work) {
-  if constexpr (!CanFail<F>) {
+  if constexpr (NeedsToken<F>) {
+    return internal::InvokeForStatus([&work]() -> decltype(auto) {
+      return std::invoke(std::forward<F>(work), CurrentStopToken());
+    });
+  } else if constexpr (CanFail<F>) {
+    return internal::StatusOf(std::invoke(std::forward<F>(work)));
+  } else {
     static_cast<void>(std::invoke(std::forward<F>(work)));
     return absl::OkStatus();
-  } else if constexpr (std::is_convertible_v<std::invoke_result_t<F>,
-                                             absl::Status>) {
-    return std::invoke(std::forward<F>(work));
-  } else {
-    return std::invoke(std::forward<F>(work)).status();
   }
 }
 
@@ -66,4 +82,4 @@ auto LoggingFailure(F work, std::source_location where) {
 
 }  // namespace weft::internal
 
-#endif  // WEFT_CORE_EXECUTOR_WORK_STATUS_H_
+#endif  // WEFT_CORE_STOP_WORK_STATUS_H_
