@@ -24,5 +24,6 @@
 #include "weft/seam/recovery.h"      // IWYU pragma: export
 #include "weft/seam/settings.h"      // IWYU pragma: export
 #include "weft/seam/threads.h"       // IWYU pragma: export
+#include "weft/seam/timer_slack.h"   // IWYU pragma: export
 
 #endif  // WEFT_BACKENDS_BACKEND_H_

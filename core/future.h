@@ -45,15 +45,15 @@ namespace weft {
 // collects is logged, with the place where the work was started.
 //
 // A function that returns one can be a coroutine. It starts at once on its
-// caller, in the caller's context but with a stop token of its own. Its bindings
-// survive every suspension, and reach neither its caller nor whoever resumes it.
-// Unless `R` is void, it may co_return a failed status.
+// caller, in the caller's context but with a stop token of its own. Its
+// bindings survive every suspension, and reach neither its caller nor whoever
+// resumes it. Unless `R` is void, it may co_return a failed status.
 //
 // `co_await` takes a Future or an absl::StatusOr of one, and gives what Get
-// would. The coroutine goes on at the SynchronizationContext or pool that it was
-// on, or else where the work ended. If that place has stopped by then, the frame
-// is destroyed and the coroutine's Future fails. A stop reaches whatever of
-// weft's it is awaiting, then and later.
+// would. The coroutine goes on at the SynchronizationContext or pool that it
+// was on, or else where the work ended. If that place has stopped by then, the
+// frame is destroyed and the coroutine's Future fails. A stop reaches whatever
+// of weft's it is awaiting, then and later.
 template <typename R = void>
 class Future {
  public:
@@ -69,9 +69,9 @@ class Future {
   // True until its result has been collected or passed on.
   bool valid() const { return task_ != nullptr; }
 
-  // Waits until the work has ended, its callable and context are released and its
-  // worker is reset. Returns its result as Thread::Join does, or rethrows what
-  // it threw. A stop of the caller's own work does not end this wait.
+  // Waits until the work has ended, its callable and context are released and
+  // its worker is reset. Returns its result as Thread::Join does, or rethrows
+  // what it threw. A stop of the caller's own work does not end this wait.
   //
   // On a pool's worker, it runs the tasks of that pool which the result depends
   // on, as they become ready, and never any other. Once half of the worker's
@@ -94,24 +94,24 @@ class Future {
     return internal::TakeResult<R>(*done);
   }
 
-  // Returns true once Get will not block. With an infinite timeout it runs tasks
-  // where Get would; with any other it runs none.
+  // Returns true once Get will not block. With an infinite timeout it runs
+  // tasks where Get would; with any other it runs none.
   bool WaitFor(absl::Duration timeout) const {
     return !valid() || task_->WaitFor(timeout);
   }
 
-  // Stops the token of this work and of all that it is waiting for, and does not
-  // wait. What has not started never will: its captures are destroyed, and Get
-  // gives kCancelled. Returns true for the first request that is not too late.
-  // Unlike the rest, it may be called while another thread is in WaitFor.
+  // Stops the token of this work and of all that it is waiting for, and does
+  // not wait. What has not started never will: its captures are destroyed, and
+  // Get gives kCancelled. Returns true for the first request that is not too
+  // late. Unlike the rest, it may be called while another thread is in WaitFor.
   bool RequestStop() { return valid() && internal::RequestStop(*task_); }
 
-  // Gives a Future of `f(result)`, where `result` is what Get would give. `f` runs
-  // at `place`, a ThreadPool or a SynchronizationContext, in the caller's context,
-  // and may take a std::stop_token first. A failed status reaches `f`; an
-  // exception skips it and passes on. If a pool or RunLoop has stopped or gone by
-  // then, `f` does not run and the Future gives kFailedPrecondition. Your own
-  // SynchronizationContext must outlive the wait.
+  // Gives a Future of `f(result)`, where `result` is what Get would give. `f`
+  // runs at `place`, a ThreadPool or a SynchronizationContext, in the caller's
+  // context, and may take a std::stop_token first. A failed status reaches `f`;
+  // an exception skips it and passes on. If a pool or RunLoop has stopped or
+  // gone by then, `f` does not run and the Future gives kFailedPrecondition.
+  // Your own SynchronizationContext must outlive the wait.
   template <typename F>
   auto Then(internal::Place place, F f,
             std::source_location where = std::source_location::current()) && {
@@ -130,7 +130,8 @@ class Future {
   auto Unwrap(std::source_location where = std::source_location::current()) &&
     requires internal::kIsFuture<internal::ValueOf<R>>
   {
-    return internal::Unwrapped(*this, static_cast<internal::ValueOf<R>*>(nullptr), where);
+    return internal::Unwrapped(
+        *this, static_cast<internal::ValueOf<R>*>(nullptr), where);
   }
 
  private:
@@ -156,9 +157,9 @@ auto Unwrap(absl::StatusOr<Future<R>> future,
   return std::move(future.operator*()).Unwrap(where);
 }
 
-// A Future that is given its result by hand, such as from a callback. Move-only.
-// If it is destroyed unset, its Future gives kAborted. Stopping its Future ends
-// that at once, with kCancelled.
+// A Future that is given its result by hand, such as from a callback.
+// Move-only. If it is destroyed unset, its Future gives kAborted. Stopping its
+// Future ends that at once, with kCancelled.
 template <typename R = void>
 class Promise {
  public:
@@ -200,9 +201,9 @@ class Promise {
 };
 
 // Gives a Future of all the values, in order: a Future<std::vector<T>>, or a
-// Future<> if they have none. The first failure stops the rest, and is the result.
-// It is ready only once every input has ended, so the inputs may use the caller's
-// frame. With no inputs it succeeds.
+// Future<> if they have none. The first failure stops the rest, and is the
+// result. It is ready only once every input has ended, so the inputs may use
+// the caller's frame. With no inputs it succeeds.
 template <typename R>
 Future<internal::ValuesOf<R>> WhenAll(
     std::vector<Future<R>> futures,
@@ -211,25 +212,28 @@ Future<internal::ValuesOf<R>> WhenAll(
       internal::NewJunction<internal::AllOf<R>>(futures, where));
 }
 
-// Gives a Future of the first value to succeed, which stops the rest. If all fail,
-// the result is the first failure. It too is ready only once every input has
-// ended. With no inputs it gives kInvalidArgument.
+// Gives a Future of the first value to succeed, which stops the rest. If all
+// fail, the result is the first failure. It too is ready only once every input
+// has ended. With no inputs it gives kInvalidArgument.
 template <typename R>
-Future<R> WhenAny(std::vector<Future<R>> futures,
-                  std::source_location where = std::source_location::current()) {
+Future<R> WhenAny(
+    std::vector<Future<R>> futures,
+    std::source_location where = std::source_location::current()) {
   return internal::FutureAccess::Make<R>(
       internal::NewJunction<internal::AnyOf<R>>(futures, where));
 }
 
-// `co_await ResumeOn(place)` goes on at a ThreadPool or a SynchronizationContext,
-// and gives an absl::Status. If that place refuses, the coroutine goes on where it
-// was, with the refusal. One that has been stopped moves, and gets kCancelled.
+// `co_await ResumeOn(place)` goes on at a ThreadPool or a
+// SynchronizationContext, and gives an absl::Status. If that place refuses, the
+// coroutine goes on where it was, with the refusal. One that has been stopped
+// moves, and gets kCancelled.
 inline internal::Move ResumeOn(internal::Place place) {
   return {std::move(place)};
 }
 
-// `co_await Delay(duration)` is SleepFor without holding a thread. A coroutine that
-// is on no pool or SynchronizationContext goes on on one of weft's own threads.
+// `co_await Delay(duration)` is SleepFor without holding a thread. A coroutine
+// that is on no pool or SynchronizationContext goes on on one of weft's own
+// threads.
 inline internal::Sleep Delay(absl::Duration duration) { return {duration}; }
 
 }  // namespace weft

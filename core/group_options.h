@@ -12,14 +12,14 @@ namespace weft {
 
 // Both outlast Join: a group that either has stopped stays stopped.
 struct GroupOptions {
-  // The group stops when this does. Unset, a TaskGroup follows the work that made
-  // it while that lasts, and a ThreadGroup follows nothing. An empty token makes
-  // a TaskGroup follow nothing too.
+  // The group stops when this does. Unset, a TaskGroup follows the work that
+  // made it while that lasts, and a ThreadGroup follows nothing. An empty token
+  // makes a TaskGroup follow nothing too.
   std::optional<std::stop_token> stop = {};
 
-  // Counted from the group's construction. It stops the group on time, even while
-  // every worker is busy. Join then gives kDeadlineExceeded, unless every member
-  // had ended or one had failed before that.
+  // Counted from the group's construction. It stops the group on time, even
+  // while every worker is busy. Join then gives kDeadlineExceeded, unless every
+  // member had ended or one had failed before that.
   absl::Duration timeout = absl::InfiniteDuration();
 };
 

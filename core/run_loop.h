@@ -24,9 +24,9 @@
 #include "absl/time/time.h"
 #include "weft/binding/call.h"
 #include "weft/executor/task.h"
-#include "weft/stop/work_status.h"
 #include "weft/future.h"  // IWYU pragma: export
 #include "weft/future/timed_task.h"
+#include "weft/stop/work_status.h"
 #include "weft/synchronization_context.h"  // IWYU pragma: export
 #include "weft/thread.h"                   // IWYU pragma: export
 #include "weft/thread/owner.h"
@@ -55,8 +55,9 @@ class RunLoop final : public SynchronizationContext {
   // and kInvalidArgument for empty work.
   absl::Status Post(absl::AnyInvocable<void() &&> work) override;
 
-  // The same, with one allocation at most. `work` may take a std::stop_token. A failed status that `work` returns
-  // is logged with the place of this call, kCancelled aside.
+  // The same, with one allocation at most. `work` may take a std::stop_token. A
+  // failed status that `work` returns is logged with the place of this call,
+  // kCancelled aside.
   template <typename F>
     requires std::invocable<F> || internal::NeedsToken<F>
   absl::Status Post(
@@ -91,7 +92,8 @@ class RunLoop final : public SynchronizationContext {
   // kFailedPrecondition if the loop belongs to another thread, and in the child
   // if work calls fork.
   absl::Status Run();
-  // As Run, but returns as soon as no work is left, timers that are not due aside.
+  // As Run, but returns as soon as no work is left, timers that are not due
+  // aside.
   absl::Status RunUntilIdle();
   // Calls Run on a thread of the loop's own, which has an empty context.
   // RequestStop on that thread's ThreadRef is Stop.

@@ -42,11 +42,13 @@ struct StoppableSleep {
 // The current work's token.
 std::stop_token CurrentStopToken();
 
-// absl::Status SleepFor([const std::stop_token& token,] absl::Duration duration);
+// absl::Status SleepFor([const std::stop_token& token,] absl::Duration
+// duration);
 //
 // Gives OK once `duration` has passed, and kCancelled as soon as the token is
 // stopped, even for a duration of zero. The default token is the current one.
-// It is an object, so that argument-dependent lookup cannot find absl::SleepFor.
+// It is an object, so that argument-dependent lookup cannot find
+// absl::SleepFor.
 constexpr internal::StoppableSleep SleepFor;
 
 // As absl::Mutex::Await, but gives kCancelled on a stop, unless the condition
@@ -73,18 +75,19 @@ class ScopedStopToken final : private internal::Work {
   internal::Work* const outer_;
 };
 
-// Runs `f` once, on an ordinary thread of its own and in the caller's context, at
-// Ctrl-C, SIGTERM or the closing of the console. If one has come already, that
-// thread runs `f` at once. A second interrupt does what it would have without weft,
-// which is usually to end the process. An exception from `f` terminates it.
+// Runs `f` once, on an ordinary thread of its own and in the caller's context,
+// at Ctrl-C, SIGTERM or the closing of the console. If one has come already,
+// that thread runs `f` at once. A second interrupt does what it would have
+// without weft, which is usually to end the process. An exception from `f`
+// terminates it.
 //
 // Destroying the registration waits for `f` if it is running on another thread,
 // and the last one to go restores the handlers that were there. On Windows the
 // system ends the process a few seconds after its console closes.
 absl::StatusOr<Registration> OnInterrupt(absl::AnyInvocable<void() &&> f);
 
-// The same, for an `f` that takes a std::stop_token, which the registration's end
-// stops, or that returns a status. A failure is logged.
+// The same, for an `f` that takes a std::stop_token, which the registration's
+// end stops, or that returns a status. A failure is logged.
 template <internal::NeedsWrapping F>
 absl::StatusOr<Registration> OnInterrupt(
     F f, std::source_location where = std::source_location::current()) {

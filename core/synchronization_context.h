@@ -38,8 +38,9 @@ class SynchronizationContext {
   virtual absl::Status Post(absl::AnyInvocable<void() &&> work) = 0;
 
   // The same, for work that takes a std::stop_token, or returns an absl::Status
-  // or absl::StatusOr. A failure is logged with the place of this call, kCancelled aside. A derived
-  // class offers it with `using SynchronizationContext::Post;`.
+  // or absl::StatusOr. A failure is logged with the place of this call,
+  // kCancelled aside. A derived class offers it with `using
+  // SynchronizationContext::Post;`.
   template <internal::NeedsWrapping F>
   absl::Status Post(
       F work, std::source_location where = std::source_location::current()) {
@@ -68,7 +69,9 @@ class SynchronizationContext {
   friend struct internal::Place;
 
   // Null unless it is a RunLoop.
-  virtual std::shared_ptr<internal::Executor> executor() const { return nullptr; }
+  virtual std::shared_ptr<internal::Executor> executor() const {
+    return nullptr;
+  }
   absl::Status SendForStatus(absl::FunctionRef<absl::Status()> work);
   // Posts `work`, and waits until nothing will touch it again.
   virtual absl::Status PostAndWait(absl::FunctionRef<void()> work);

@@ -26,9 +26,10 @@
 
 namespace weft {
 
-// The first task to fail or throw stops the rest, and is what Join reports. Later
-// failures are logged, kCancelled aside. A stop drops the tasks that have not
-// started, and Join then gives kCancelled. Tasks that have ended do not pile up.
+// The first task to fail or throw stops the rest, and is what Join reports.
+// Later failures are logged, kCancelled aside. A stop drops the tasks that have
+// not started, and Join then gives kCancelled. Tasks that have ended do not
+// pile up.
 //
 // Unless its options say otherwise, the group stops when the work that made it
 // does. Any thread may call any member function, and tasks may Schedule more.
@@ -58,16 +59,16 @@ class TaskGroup {
   TaskGroup(const TaskGroup&) = delete;
   TaskGroup& operator=(const TaskGroup&) = delete;
 
-  // Requests a stop and waits, so tasks may refer to anything declared before the
-  // group. In one of its tasks, it waits for the others. It logs a failure that
-  // nobody collected, and also if it is the first cause of dropping tasks.
+  // Requests a stop and waits, so tasks may refer to anything declared before
+  // the group. In one of its tasks, it waits for the others. It logs a failure
+  // that nobody collected, and also if it is the first cause of dropping tasks.
   ~TaskGroup();
 
   // absl::Status Schedule([deadline or timeout,] F&& f, Args&&... args);
   //
   // As ThreadPool::Schedule, for an `f` that returns void or absl::Status. The
-  // pool's refusal is returned here and does not stop the group. A stopped group
-  // gives OK and drops the task, even if it was waiting for room.
+  // pool's refusal is returned here and does not stop the group. A stopped
+  // group gives OK and drops the task, even if it was waiting for room.
   const internal::Spawner<Launch, internal::Deadline> Schedule{Launch{this}};
 
   // Stops the token of every task that is running, and drops the others.
@@ -77,14 +78,15 @@ class TaskGroup {
   // runs tasks only if the timeout is infinite.
   bool WaitFor(absl::Duration timeout);
 
-  // Waits for every task, and returns or rethrows the first failure. The group is
-  // then as new. On one of the pool's workers it runs the group's tasks, and no
-  // others. In one of those, or after a fork, it gives kFailedPrecondition.
+  // Waits for every task, and returns or rethrows the first failure. The group
+  // is then as new. On one of the pool's workers it runs the group's tasks, and
+  // no others. In one of those, or after a fork, it gives kFailedPrecondition.
   absl::Status Join();
 
  private:
   // Takes over `task`, which is null if there was no memory.
-  absl::Status Add(internal::GroupTask* task, const internal::Deadline& deadline,
+  absl::Status Add(internal::GroupTask* task,
+                   const internal::Deadline& deadline,
                    std::source_location where);
 
   ThreadPool& pool_;

@@ -22,7 +22,7 @@
 #include "absl/time/time.h"
 #include "weft/group/group_member.h"
 #include "weft/group_options.h"  // IWYU pragma: export
-#include "weft/thread.h"  // IWYU pragma: export
+#include "weft/thread.h"         // IWYU pragma: export
 
 namespace weft {
 

@@ -105,8 +105,9 @@ class ThreadPool {
       std::source_location where = std::source_location::current());
 
   // Runs all accepted work, and what that submits, then joins the workers. It
-  // cancels timers that are not due, but does not request a stop. On a worker it returns at once, and the workers
-  // end by themselves when the work is done.
+  // cancels timers that are not due, but does not request a stop. On a worker
+  // it returns at once, and the workers end by themselves when the work is
+  // done.
   ~ThreadPool();
 
   // Queues `f(args...)`, bound as by Spawn; RequestStop stops its
@@ -135,35 +136,39 @@ class ThreadPool {
   // absl::StatusOr<Future<R>> Submit([deadline or timeout,] f, args...);
   //
   // An `f` that returns a Future is kept, with its arguments, until that ends.
-  const internal::Spawner<LaunchNow, internal::Deadline> Submit{LaunchNow{this}};
+  const internal::Spawner<LaunchNow, internal::Deadline> Submit{
+      LaunchNow{this}};
 
   // absl::StatusOr<Future<R>> SubmitAfter(absl::Duration delay, f, args...);
   //
-  // As Submit, but no sooner than `delay` from now, and without ever waiting for
-  // room. RequestStop on the Future cancels the timer and frees it; dropping the
-  // Future does not. Stopping or destroying the pool cancels it too.
+  // As Submit, but no sooner than `delay` from now, and without ever waiting
+  // for room. RequestStop on the Future cancels the timer and frees it;
+  // dropping the Future does not. Stopping or destroying the pool cancels it
+  // too.
   const internal::Spawner<LaunchLater, Delay> SubmitAfter{LaunchLater{this}};
 
   // Calls `f`, which returns void or absl::Status, at each multiple of `period`
   // from now. Calls never overlap, and ticks that are missed are skipped. It
-  // ends on a stop, with kCancelled, or on its first failure, which is logged at
-  // once and also reaches Get. RequestStop does not wait for a call in progress;
-  // Get does. A period of zero or less is kInvalidArgument.
+  // ends on a stop, with kCancelled, or on its first failure, which is logged
+  // at once and also reaches Get. RequestStop does not wait for a call in
+  // progress; Get does. A period of zero or less is kInvalidArgument.
   template <typename F>
-  auto SubmitEvery(absl::Duration period, F f,
-                   std::source_location where = std::source_location::current()) {
+  auto SubmitEvery(
+      absl::Duration period, F f,
+      std::source_location where = std::source_location::current()) {
     return internal::RunEvery(*this, period, where, std::move(f));
   }
 
   // Waits until no task is queued or running; timers that are not due do not
-  // count. The pool can be used again. A task must not call it, as it would wait for itself: that is fatal.
+  // count. The pool can be used again. A task must not call it, as it would
+  // wait for itself: that is fatal.
   void Wait();
   // The same, but returns false if time runs out first.
   bool WaitFor(absl::Duration timeout);
 
   // Refuses new work, cancels timers, and stops the tokens of tasks running and
-  // queued. Tasks have different tokens, which are stopped one after another. So
-  // a stop callback must not wait for a different task to see the stop.
+  // queued. Tasks have different tokens, which are stopped one after another.
+  // So a stop callback must not wait for a different task to see the stop.
   void RequestStop();
 
   // How many tasks are waiting to start.

@@ -21,7 +21,8 @@ static absl::Status PrintChecksum(std::stop_token stop, const char* path) {
     file.read(block.data(), std::ssize(block));
     crc = absl::ExtendCrc32c(crc, {block.data(), block.data() + file.gcount()});
   }
-  if (!file.eof()) return absl::UnavailableError(std::string("reading ") + path);
+  if (!file.eof())
+    return absl::UnavailableError(std::string("reading ") + path);
   absl::PrintF("%v  %s\n", crc, path);
   return absl::OkStatus();
 }

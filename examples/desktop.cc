@@ -1,6 +1,7 @@
-// A desktop app in miniature. A coroutine on the UI's loop hands work to a pool,
-// shows progress on a timer, and gets the result back on the loop. The user opens
-// a small picture, then a huge one, and closes the window in the middle of that.
+// A desktop app in miniature. A coroutine on the UI's loop hands work to a
+// pool, shows progress on a timer, and gets the result back on the loop. The
+// user opens a small picture, then a huge one, and closes the window in the
+// middle of that.
 
 #include <atomic>
 #include <functional>

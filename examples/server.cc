@@ -1,6 +1,6 @@
 // A search server on a loopback socket. `server PORT` runs until Ctrl-C or
-// SIGTERM. Each datagram is "<id> <query>", and is answered with "<id> <result>".
-// The query "cancel" stops the earlier request with that id.
+// SIGTERM. Each datagram is "<id> <query>", and is answered with "<id>
+// <result>". The query "cancel" stops the earlier request with that id.
 //
 // One loop owns the requests, so they need no lock. Each is a coroutine, which
 // hands the searching to a pool.
@@ -47,7 +47,8 @@ absl::Status SearchShard(const std::string& query, int attempt,
   Log("searching a shard");
   if (query == "flaky" && attempt == 1) return absl::UnavailableError("busy");
   hits += static_cast<int>(query.size());
-  return weft::SleepFor(query == "slow" ? absl::Hours(1) : absl::ZeroDuration());
+  return weft::SleepFor(query == "slow" ? absl::Hours(1)
+                                        : absl::ZeroDuration());
 }
 
 // The group stops when this task does, or at the deadline.
@@ -111,7 +112,8 @@ class Server {
     const absl::Time deadline = absl::Now() + patience_;
     absl::StatusOr<int> hits;
     for (int attempt = 1; attempt <= kAttempts; ++attempt) {
-      auto search = pool_.Submit(Search, std::ref(pool_), query, attempt, deadline);
+      auto search =
+          pool_.Submit(Search, std::ref(pool_), query, attempt, deadline);
       hits = co_await std::move(search);
       if (!absl::IsUnavailable(hits.status())) break;
       Log("will try again");

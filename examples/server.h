@@ -7,7 +7,8 @@
 #include "absl/time/time.h"
 #include "examples/loopback.h"
 
-// Serves until the process is interrupted. Each request has `patience` to end in.
+// Serves until the process is interrupted. Each request has `patience` to end
+// in.
 absl::Status Serve(const Socket& socket, absl::Duration patience);
 
 #endif  // WEFT_EXAMPLES_SERVER_H_

@@ -35,7 +35,9 @@ Future<int> AddOne(Future<int> input) {
 // Another library's awaitable, which the test resumes by hand.
 struct Gate {
   struct Awaiter : std::suspend_always {
-    void await_suspend(std::coroutine_handle<> handle) { gate->waiter = handle; }
+    void await_suspend(std::coroutine_handle<> handle) {
+      gate->waiter = handle;
+    }
     Gate* gate;
   };
   Awaiter operator co_await() { return {{}, this}; }
@@ -216,7 +218,8 @@ TEST(CoroutineContext, APropagatedStateGoesAlong) {
   const Registration registration = AddContextPropagator(
       [] { return state; },
       [](int value) {
-        return WhenDestroyed([old = std::exchange(state, value)] { state = old; });
+        return WhenDestroyed(
+            [old = std::exchange(state, value)] { state = old; });
       });
   const auto pool = Pool(1);
   const auto body = [&]() -> Future<int> {
@@ -298,7 +301,8 @@ TEST(CoroutineStop, IsNotItsCallersButIsItsPools) {
 
 TEST(CoroutineStop, RacesItsResumption) {
   const auto pool = Pool(2);
-  const auto body = [&](Tally& tally, int& resumptions) -> Future<absl::Status> {
+  const auto body = [&](Tally& tally,
+                        int& resumptions) -> Future<absl::Status> {
     (co_await ResumeOn(*pool)).IgnoreError();
     ++resumptions;
     (co_await Delay(absl::Microseconds(1))).IgnoreError();
@@ -317,7 +321,8 @@ TEST(CoroutineStop, RacesItsResumption) {
   }
 }
 
-// With the rest -----------------------------------------------------------------
+// With the rest
+// -----------------------------------------------------------------
 
 TEST(Coroutine, ASubmittedLambdaIsKeptUntilItEnds) {
   const auto pool = Pool(1);
@@ -339,15 +344,16 @@ TEST(Coroutine, ASubmittedLambdaIsKeptUntilItEnds) {
 
 TEST(Coroutine, TheTokenAndTheResultThatItWasGivenAreKeptToo) {
   const auto pool = Pool(1);
-  Future<std::string> future = Unwrap(
-      Must(pool->Submit([] { return std::string(100, 'x'); }))
-          .Then(*pool,
-                [](const std::stop_token& stop,
-                   const absl::StatusOr<std::string>& text) -> Future<std::string> {
-                  (co_await Delay(absl::Milliseconds(1))).IgnoreError();
-                  EXPECT_TRUE(stop.stop_possible());
-                  co_return text;
-                }));
+  Future<std::string> future =
+      Unwrap(Must(pool->Submit([] { return std::string(100, 'x'); }))
+                 .Then(*pool,
+                       [](const std::stop_token& stop,
+                          const absl::StatusOr<std::string>& text)
+                           -> Future<std::string> {
+                         (co_await Delay(absl::Milliseconds(1))).IgnoreError();
+                         EXPECT_TRUE(stop.stop_possible());
+                         co_return text;
+                       }));
   EXPECT_EQ(Must(future.Get()), std::string(100, 'x'));
 }
 
@@ -414,8 +420,8 @@ TEST(Coroutine, AnUncollectedFailureIsLoggedWithItsPlace) {
 #ifdef ABSL_HAVE_EXCEPTIONS
 TEST(Coroutine, AnExceptionComesOutOfCoAwaitAndOutOfGet) {
   const auto pool = Pool(1);
-  Future<int> future = AddOne(AddOne(
-      Must(pool->Submit([]() -> int { throw std::range_error("x"); }))));
+  Future<int> future = AddOne(
+      AddOne(Must(pool->Submit([]() -> int { throw std::range_error("x"); }))));
   EXPECT_THROW(future.Get().IgnoreError(), std::range_error);
 }
 #endif
@@ -427,8 +433,8 @@ TEST(Coroutine, AChainOfAMillionNeedsLittleStackAndLeavesNothing) {
     Future<int> future = promise.future();
     for (int i = 0; i < length; ++i) future = AddOne(std::move(future));
     stops ? future.RequestStop() : promise.Set(0);
-    EXPECT_EQ(future.Get(), stops ? absl::StatusOr<int>(absl::CancelledError())
-                                  : length);
+    EXPECT_EQ(future.Get(),
+              stops ? absl::StatusOr<int>(absl::CancelledError()) : length);
   };
   const int64_t before = LiveAllocations();
   for (const bool stops : {false, true}) {

@@ -258,7 +258,8 @@ Future<absl::Status> Awaiting(ThreadPool& pool, std::function<void()> work) {
 }
 
 // Each has `work` run once if it gives OK, and otherwise once at most.
-using Composed = absl::Status (*)(ThreadPool&, const std::function<void()>& work);
+using Composed = absl::Status (*)(ThreadPool&,
+                                  const std::function<void()>& work);
 constexpr Composed kComposed[] = {
     [](ThreadPool& pool, const std::function<void()>& work) {
       auto timer = pool.SubmitAfter(absl::Microseconds(1), work);
@@ -276,10 +277,11 @@ constexpr Composed kComposed[] = {
     [](ThreadPool& pool, const std::function<void()>& work) {
       Promise<> promise;
       std::vector<Future<>> inputs(1);
-      inputs[0] = Unwrap(promise.future().Then(pool, [work](const absl::Status& status) -> Future<> {
-        if (status.ok()) work();
-        co_return;
-      }));
+      inputs[0] = Unwrap(promise.future().Then(
+          pool, [work](const absl::Status& status) -> Future<> {
+            if (status.ok()) work();
+            co_return;
+          }));
       std::vector<Future<>> outer(1);
       outer[0] = WhenAll(std::move(inputs));
       Future<> any = WhenAny(std::move(outer));

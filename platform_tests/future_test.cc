@@ -67,11 +67,12 @@ TEST(FutureStop, RacesTheStartTheEndAndThePoolsEnd) {
     } else if (round % 3 == 1) {
       ASSERT_OK(Must(pool->Submit(submit)).Get());  // In a worker's own queue.
     } else {
-      future = Must(pool->Submit([] {})).Then(
-          *pool, [work = tally.Work()](absl::Status) { work(); });
+      future = Must(pool->Submit([] {
+               })).Then(*pool, [work = tally.Work()](absl::Status) { work(); });
     }
     Thread<> destroyer;
-    if (round % 100 == 0 && round % 3 != 2) destroyer = Must(Spawn([&] { pool = Pool(2); }));
+    if (round % 100 == 0 && round % 3 != 2)
+      destroyer = Must(Spawn([&] { pool = Pool(2); }));
     Dawdle(round);
     future.RequestStop();
     tally.Check(future.Get());
@@ -170,11 +171,12 @@ TEST(Then, AStopPassesBackAndWaitsForWhatIsRunning) {
   absl::Notification has_started;
   bool has_ended = false;
   Tally tally;
-  auto future = Must(pool->Submit([&] {
-                  has_started.Notify();
-                  SleepUntilStopped().IgnoreError();
-                  has_ended = true;
-                })).Then(*pool, [work = tally.Work()](absl::Status) { work(); });
+  auto future =
+      Must(pool->Submit([&] {
+        has_started.Notify();
+        SleepUntilStopped().IgnoreError();
+        has_ended = true;
+      })).Then(*pool, [work = tally.Work()](absl::Status) { work(); });
   has_started.WaitForNotification();
   future.RequestStop();
   const absl::Status status = future.Get();
@@ -196,8 +198,9 @@ TEST(Then, NeverWaitsForRoomAndCountsForWaitAndForTheDestructor) {
   }
   pool->Wait();
   EXPECT_EQ(runs, 3);
-  Must(pool->Submit([] { absl::SleepFor(absl::Milliseconds(20)); }))
-      .Then(*pool, count);
+  Must(pool->Submit([] {
+    absl::SleepFor(absl::Milliseconds(20));
+  })).Then(*pool, count);
   pool = nullptr;
   EXPECT_EQ(runs, 4);
 }
@@ -243,7 +246,8 @@ TEST(Promise, BrokenIsAbortedAndStoppedIsCancelled) {
   EXPECT_FALSE(log.Has("weft"));
 }
 
-// WhenAll and WhenAny -----------------------------------------------------------
+// WhenAll and WhenAny
+// -----------------------------------------------------------
 
 TEST(WhenAll, GivesTheValuesInOrder) {
   Promise<absl::StatusOr<int>> promises[3];
@@ -253,7 +257,8 @@ TEST(WhenAll, GivesTheValuesInOrder) {
   EXPECT_EQ(Must(all.Get()), std::vector({0, 10, 20}));
   Future<> none = WhenAll(std::vector<Future<absl::Status>>());
   EXPECT_OK(none.Get());
-  EXPECT_ERROR(WhenAll(Futures(Future<>())).Get(), kFailedPrecondition, "empty");
+  EXPECT_ERROR(WhenAll(Futures(Future<>())).Get(), kFailedPrecondition,
+               "empty");
 }
 
 TEST(WhenAll, TheFirstFailureStopsTheRestAndTheyAreWaitedFor) {
@@ -325,17 +330,21 @@ TEST(Then, AnExceptionSkipsFunctionsAndPassesThroughEverything) {
   const auto fails = [&] {
     return Must(pool->Submit([]() -> int { throw std::range_error("x"); }));
   };
-  Future<int> future = fails().Then(*pool, [](auto) {
-    ADD_FAILURE();
-    return Future<int>();
-  }).Unwrap();
+  Future<int> future = fails()
+                           .Then(*pool,
+                                 [](auto) {
+                                   ADD_FAILURE();
+                                   return Future<int>();
+                                 })
+                           .Unwrap();
   EXPECT_THROW(
       WhenAll(Futures(WhenAny(Futures(std::move(future))))).Get().IgnoreError(),
       std::range_error);
 }
 #endif
 
-// Waiting where the work is needed ----------------------------------------------
+// Waiting where the work is needed
+// ----------------------------------------------
 
 TEST(NestedGet, RunsWhatItDependsOnAndNothingElse) {
   const auto pool = Pool(1);
@@ -375,7 +384,8 @@ TEST(NestedGet, OnALoopThatTheWorkNeedsItFailsAndChangesNothing) {
   EXPECT_EQ(Must(future.Get()), 2);
 }
 
-// Long chains, on small stacks --------------------------------------------------
+// Long chains, on small stacks
+// --------------------------------------------------
 
 class LongChain : public testing::Test {
  protected:
@@ -449,8 +459,9 @@ TEST_F(LongChain, OfPromisesThroughAContextThatRunsWorkAtOnce) {
   OnSmallStack([&] {
     std::vector<Promise<int>> promises(length_ / 5 + 1);
     for (size_t i = 0; i + 1 < promises.size(); ++i) {
-      promises[i].future().Then(
-          context, [&, i](absl::StatusOr<int> n) { promises[i + 1].Set(*n + 1); });
+      promises[i].future().Then(context, [&, i](absl::StatusOr<int> n) {
+        promises[i + 1].Set(*n + 1);
+      });
     }
     promises[0].Set(0);
     Future<int> last = promises.back().future();

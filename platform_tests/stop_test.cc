@@ -78,7 +78,9 @@ TEST(SleepFor, EndsAtAStopOfWorkThatTookNoToken) {
     EXPECT_TRUE(CurrentStopToken().stop_requested());
   };
   Must(Spawn(sleep));
-  { const compat::jthread thread(sleep); }
+  {
+    const compat::jthread thread(sleep);
+  }
   const auto pool = Pool(2);
   EXPECT_OK(pool->Schedule(sleep));
   EXPECT_OK(pool->Submit(sleep));
@@ -147,7 +149,8 @@ TEST(SleepFor, NeverRunsAStopCallbackItself) {
     TaskGroup group(*pool);
     EXPECT_OK(group.Schedule([&](std::stop_token stop) {
       const uint64_t own = OsThreadId();
-      const std::stop_callback check(stop, [own] { EXPECT_NE(OsThreadId(), own); });
+      const std::stop_callback check(stop,
+                                     [own] { EXPECT_NE(OsThreadId(), own); });
       are_set.Notify();
       stop_is_under_way.WaitForNotification();
       EXPECT_CODE(SleepUntilStopped(), kCancelled);

@@ -52,7 +52,8 @@ TEST(TaskGroup, RunsTasksAndThoseThatTheyAddInTheirContexts) {
 TEST(TaskGroup, NestsOnAnyNumberOfWorkers) {
   for (const int threads : {1, 2, 8}) {
     const auto pool = Pool(threads);
-    EXPECT_EQ(Must(Must(pool->Submit(Fibonacci, std::ref(*pool), 16)).Get()), 987);
+    EXPECT_EQ(Must(Must(pool->Submit(Fibonacci, std::ref(*pool), 16)).Get()),
+              987);
   }
 }
 
@@ -159,10 +160,12 @@ TEST(TaskGroup, ThePoolsRefusalIsReturnedAndItsStopIsSeen) {
   {
     const Occupied occupied(*pool);
     EXPECT_OK(group.Schedule(SleepUntilStopped));
-    EXPECT_CODE(group.Schedule(absl::ZeroDuration(), [] {}), kResourceExhausted);
+    EXPECT_CODE(group.Schedule(absl::ZeroDuration(), [] {}),
+                kResourceExhausted);
   }
   pool->RequestStop();
-  EXPECT_ERROR(TaskGroup(*pool).Schedule([] {}), kFailedPrecondition, "stopped");
+  EXPECT_ERROR(TaskGroup(*pool).Schedule([] {}), kFailedPrecondition,
+               "stopped");
   pool = nullptr;
   EXPECT_CODE(group.Join(), kCancelled);
 }
@@ -188,7 +191,9 @@ TEST(TaskGroup, StoppingARequestStopsEverythingUnderIt) {
 TEST(TaskGroup, FollowsItsCreatorOnlyWhileThatLasts) {
   const auto pool = Pool(1);
   std::unique_ptr<TaskGroup> groups[3];
-  const auto make = [&](int i) { groups[i] = std::make_unique<TaskGroup>(*pool); };
+  const auto make = [&](int i) {
+    groups[i] = std::make_unique<TaskGroup>(*pool);
+  };
   {
     auto thread = Must(Spawn(make, 0));
     EXPECT_TRUE(thread.WaitFor(absl::InfiniteDuration()));
@@ -278,7 +283,9 @@ void WithEachGroup(const std::function<GroupOptions()>& options, F test) {
 TEST(GroupOptions, ATimeoutStopsWhatIsRunningAndOutlastsJoin) {
   for (const int milliseconds : {-1, 0, 10}) {
     WithEachGroup(
-        [=] { return GroupOptions{.timeout = absl::Milliseconds(milliseconds)}; },
+        [=] {
+          return GroupOptions{.timeout = absl::Milliseconds(milliseconds)};
+        },
         [](auto& group) {
           const auto gives_up = [] { SleepUntilStopped().IgnoreError(); };
           EXPECT_CODE(AddAndJoin(group, gives_up), kDeadlineExceeded);

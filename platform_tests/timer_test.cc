@@ -122,8 +122,10 @@ TEST(Timer, OneThatKeepsSettingItselfLetsThePoolEnd) {
 TEST(Timer, BadInputIsRefused) {
   const auto pool = Pool(1);
   void (*null)() = nullptr;
-  EXPECT_ERROR(pool->SubmitAfter(absl::Hours(1), null), kInvalidArgument, "null");
-  EXPECT_ERROR(pool->SubmitEvery(absl::Hours(1), null), kInvalidArgument, "null");
+  EXPECT_ERROR(pool->SubmitAfter(absl::Hours(1), null), kInvalidArgument,
+               "null");
+  EXPECT_ERROR(pool->SubmitEvery(absl::Hours(1), null), kInvalidArgument,
+               "null");
   for (const auto period : {absl::ZeroDuration(), absl::Seconds(-1)}) {
     EXPECT_ERROR(pool->SubmitEvery(period, [] {}), kInvalidArgument, "period");
   }
@@ -198,7 +200,8 @@ TEST(Periodic, KeepsItsRateSkipsWhatItMissedAndNeverOverlaps) {
   EXPECT_CODE(future.Get(), kCancelled);
   ASSERT_EQ(starts.size(), 12U);
   EXPECT_GE(starts[0], period);
-  // Each starts after a multiple of the period that the one before did not reach.
+  // Each starts after a multiple of the period that the one before did not
+  // reach.
   int on_the_beat = 0;
   for (size_t i = 1; i < starts.size(); ++i) {
     EXPECT_GT(starts[i] / period, (ends[i - 1] - slack) / period) << i;
@@ -211,15 +214,14 @@ TEST(Periodic, AFailureEndsItAndIsLoggedAtOnce) {
   const CapturedLog log;
   RunLoop loop;
   ASSERT_OK(loop.Start());
-  auto future = Must(loop.PostEvery(absl::Milliseconds(1), [] {
-    return absl::DataLossError("tick");
-  }));
+  auto future = Must(loop.PostEvery(
+      absl::Milliseconds(1), [] { return absl::DataLossError("tick"); }));
   ASSERT_TRUE(future.WaitFor(absl::Seconds(60)));
   EXPECT_TRUE(log.Has("timer_test.cc"));
   EXPECT_CODE(future.Get(), kDataLoss);
 #ifdef ABSL_HAVE_EXCEPTIONS
-  auto thrower = Must(
-      loop.PostEvery(absl::Milliseconds(1), [] { throw std::range_error("x"); }));
+  auto thrower = Must(loop.PostEvery(absl::Milliseconds(1),
+                                     [] { throw std::range_error("x"); }));
   EXPECT_THROW(thrower.Get().IgnoreError(), std::range_error);
 #endif
 }

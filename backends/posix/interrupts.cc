@@ -100,7 +100,8 @@ absl::Status CatchInterrupts() {
 bool AwaitInterrupt() {
   while (!has_caught && !is_wait_over) {
     std::array<char, 64> bytes = {};
-    if (read(read_end, bytes.data(), bytes.size()) <= 0 && errno != EINTR) break;
+    if (read(read_end, bytes.data(), bytes.size()) <= 0 && errno != EINTR)
+      break;
   }
   return has_caught;
 }

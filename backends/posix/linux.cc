@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -250,4 +251,7 @@ int JoinWithin(pthread_t thread, absl::Duration timeout) {
 }
 
 }  // namespace posix
+// The default is 50 µs, and zero would restore that.
+void RemoveTimerSlack() { prctl(PR_SET_TIMERSLACK, 1UL); }
+
 }  // namespace weft::backend

@@ -20,7 +20,8 @@ absl::Status CatchInterrupts();
 bool AwaitInterrupt();
 void EndInterruptWait();
 
-// Restores what CatchInterrupts found. It is also called in the child of a fork.
+// Restores what CatchInterrupts found. It is also called in the child of a
+// fork.
 void ReleaseInterrupts();
 
 }  // namespace weft::backend

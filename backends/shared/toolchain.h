@@ -7,8 +7,9 @@
 
 namespace weft::internal {
 
-// ~stop_callback waits on a semaphore if another thread is running the callback.
-// libstdc++'s semaphore for Windows can miss its wake-up, and then never returns.
+// ~stop_callback waits on a semaphore if another thread is running the
+// callback. libstdc++'s semaphore for Windows can miss its wake-up, and then
+// never returns.
 #if defined(__MINGW32__) && defined(__GLIBCXX__)
 constexpr bool kStopCallbackCanHang = true;
 #else

@@ -1,5 +1,5 @@
-// The console's Ctrl-C, Ctrl-Break and close. Windows calls the handler on a new
-// thread.
+// The console's Ctrl-C, Ctrl-Break and close. Windows calls the handler on a
+// new thread.
 
 #include <atomic>
 

@@ -82,8 +82,7 @@ class Bound final : public Base {
 
  private:
   template <size_t... kIndex>
-  void InvokeWith(TokenGetter get_token,
-                  std::index_sequence<0, kIndex...>) {
+  void InvokeWith(TokenGetter get_token, std::index_sequence<0, kIndex...>) {
     auto& call = call_.operator*();
     if constexpr (kToken != TokenPlace::kNowhere) token_ = get_token();
     this->Record([&]() -> decltype(auto) {
@@ -103,8 +102,8 @@ class Bound final : public Base {
   std::optional<std::tuple<F, Args...>> call_;
   // Kept like the other arguments, since a coroutine may refer to it later.
   struct NoToken {};
-  [[no_unique_address]] std::conditional_t<kToken == TokenPlace::kNowhere, NoToken,
-                                           std::stop_token> token_;
+  [[no_unique_address]] std::conditional_t<kToken == TokenPlace::kNowhere,
+                                           NoToken, std::stop_token> token_;
 };
 
 // The Bound for arguments of these types, which have passed CheckBinding.

@@ -19,6 +19,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "absl/base/attributes.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
@@ -102,7 +103,8 @@ const absl::Status& StatusOf(const absl::StatusOr<T>& value) {
 
 // Collects `result`, whose value is in `place` if it has one.
 template <typename Value>
-Value TakeValue(Result& result, std::optional<Value>& place) {
+ABSL_ATTRIBUTE_ALWAYS_INLINE inline Value TakeValue(
+    Result& result, std::optional<Value>& place) {
   if (!place.has_value()) return result.TakeFailure().Deliver();
   Value value = std::move(place.operator*());
   place.reset();

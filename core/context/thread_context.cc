@@ -107,7 +107,8 @@ std::unique_ptr<BindingRecord> ThreadContext::Bind(
   return record;
 }
 
-void ThreadContext::NoteHidden(BindingRecord& record, const ContextFrame& frame) {
+void ThreadContext::NoteHidden(BindingRecord& record,
+                               const ContextFrame& frame) {
   const auto* const hidden =
       static_cast<const ContextLeaf*>(record.hidden.get());
   if (hidden != nullptr && hidden->home == &frame) {

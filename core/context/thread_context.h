@@ -140,6 +140,11 @@ class ThreadContext final : public ThreadData {
     return spare_.node();
   }
   void ReleaseSpare() { spare_.Release(); }
+  // Destroys `map`, which is quicker if it is the current context.
+  void Release(ContextMap map) {
+    if (map == values() && spare_.node() == map.get())
+      spare_.Keep(std::move(map));
+  }
 
   // For a coroutine, whose frame goes with it from thread to thread. Neither
   // allocates. Detach ends the propagated scopes, and keeps the bindings.

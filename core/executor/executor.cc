@@ -35,7 +35,8 @@ Executor::Executor(size_t workers, bool are_asleep)
 }
 
 Executor::~Executor() {
-  if (!backend::OtherThreadsWereKilled()) DelayFork().unlock();  // See TryDequeue.
+  if (!backend::OtherThreadsWereKilled())
+    DelayFork().unlock();  // See TryDequeue.
   TrimBlockCache();
 }
 

@@ -42,12 +42,13 @@ namespace weft::internal {
 class Executor : public ForkWitness,
                  public std::enable_shared_from_this<Executor> {
  public:
-  // Queues a task that was accepted earlier and is now ready. It never waits for
-  // room, and runs no user code. Takes over `task` on success.
+  // Queues a task that was accepted earlier and is now ready. It never waits
+  // for room, and runs no user code. Takes over `task` on success.
   virtual absl::Status AddReady(Task& task) = 0;
   // Takes `task` out of turn, and returns false if it is not queued.
   virtual bool Remove(FutureTask& task) = 0;
-  // Whether a task that is queued, or will be, can end only if the caller runs it.
+  // Whether a task that is queued, or will be, can end only if the caller runs
+  // it.
   virtual bool NeedsCaller(bool /*is_queued*/) const { return false; }
 
   TimerOwner& timers() { return timers_; }

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "absl/base/attributes.h"
 #include "absl/status/status.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
@@ -26,11 +27,7 @@ namespace {
 
 using Outcome = SharedQueue::Outcome;
 
-// A recursion that divides its work is never this deep. A task that keeps
-// submitting itself is, and must then let what it left behind catch up.
-constexpr uint8_t kMaxGenerations = 100;
-
-absl::Status ToStatus(Outcome outcome) {
+ABSL_ATTRIBUTE_NOINLINE absl::Status ToStatus(Outcome outcome) {
   switch (outcome) {
     case Outcome::kAdded:
       return absl::OkStatus();
@@ -55,21 +52,8 @@ Scheduler::Scheduler(size_t workers, size_t max_queued)
 
 // Adding ----------------------------------------------------------------------
 
-absl::Status Scheduler::AddNested(Task& task, WorkerState& worker) {
-  if (is_stopped_) return ToStatus(Outcome::kClosed);
-  if (!worker.queue.MakeRoom()) return ToStatus(Outcome::kNoMemory);
-  if (worker.generation < kMaxGenerations) {
-    task.generation = worker.generation + 1;
-  } else {
-    worker.floor = worker.queue.back() + 1;
-  }
-  PutBack(task, worker);
-  return absl::OkStatus();
-}
-
-void Scheduler::PutBack(Task& task, WorkerState& worker) {
-  worker.queue.Push(task);
-  WakeIfNeeded();
+absl::Status Scheduler::RefuseNested() const {
+  return ToStatus(is_stopped_ ? Outcome::kClosed : Outcome::kNoMemory);
 }
 
 absl::Status Scheduler::AddFromOutside(Task& task, const Deadline& deadline) {
@@ -90,12 +74,14 @@ absl::Status Scheduler::AddReady(Task& task) {
     return absl::FailedPreconditionError(
         "weft: fork left the pool's workers in the parent process");
   }
-  if (WorkerState* const worker = CallersState()) return AddNested(task, *worker);
+  if (WorkerState* const worker = CallersState())
+    return AddNested(task, *worker);
   return ToStatus(is_stopped_ ? Outcome::kClosed : Push(task));
 }
 
 bool Scheduler::Remove(FutureTask& task) {
-  if (WorkerState* const worker = CallersState()) return TryRemove(task, *worker);
+  if (WorkerState* const worker = CallersState())
+    return TryRemove(task, *worker);
   if (!RemoveUnderLock(task)) return false;
   OfferRoom();
   // The workers may have seen the task as they fell idle.
@@ -124,7 +110,8 @@ absl::Status Scheduler::AwaitRoomAndPush(Task& task, const Deadline& deadline) {
       left = std::min(deadline.time - absl::Now(), absl::Seconds(10));
     }
     if (left <= absl::ZeroDuration()) break;
-    room_.WaitFor([&] { return HasRoom() || is_stopped_ || is_cancelled(); }, left);
+    room_.WaitFor([&] { return HasRoom() || is_stopped_ || is_cancelled(); },
+                  left);
     outcome = PushWithinLimit(task);
   }
   OfferRoom();  // We may have been woken for room that is still there.

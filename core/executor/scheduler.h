@@ -9,6 +9,7 @@
 #include <deque>
 #include <random>
 
+#include "absl/base/attributes.h"
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "weft/context/context_map.h"
@@ -74,7 +75,17 @@ class Scheduler final : public Executor {
   size_t queued() const { return CountQueued(SIZE_MAX); }
 
   // Each takes over `task` on success. The first is for one of the workers.
-  absl::Status AddNested(Task& task, WorkerState& worker);
+  ABSL_ATTRIBUTE_ALWAYS_INLINE absl::Status AddNested(Task& task,
+                                                      WorkerState& worker) {
+    if (is_stopped_ || !worker.queue.MakeRoom()) return RefuseNested();
+    if (worker.generation < kMaxGenerations) {
+      task.generation = worker.generation + 1;
+    } else {
+      worker.floor = worker.queue.back() + 1;
+    }
+    PutBack(task, worker);
+    return absl::OkStatus();
+  }
   absl::Status AddFromOutside(Task& task, const Deadline& deadline);
 
   absl::Status AddReady(Task& task) override;
@@ -90,14 +101,18 @@ class Scheduler final : public Executor {
   Task* TryNext(WorkerState& worker, const ContextNode* context = nullptr);
 
   // Takes `task` out of turn, and returns false if it has started.
-  bool TryRemove(FutureTask& task, WorkerState& worker) {
+  ABSL_ATTRIBUTE_ALWAYS_INLINE bool TryRemove(FutureTask& task,
+                                              WorkerState& worker) {
     const bool is_removed =
         worker.queue.PopIfNewest(task) || RemoveUnderLock(task);
     OfferRoom();  // Either way, we may have dropped holes.
     return is_removed;
   }
   // Undoes that. The worker's queue must have room.
-  void PutBack(Task& task, WorkerState& worker);
+  ABSL_ATTRIBUTE_ALWAYS_INLINE void PutBack(Task& task, WorkerState& worker) {
+    worker.queue.Push(task);
+    WakeIfNeeded();
+  }
 
   // For the pool --------------------------------------------------------------
 
@@ -109,6 +124,10 @@ class Scheduler final : public Executor {
 
  private:
   using Clock = Turns::Clock;
+
+  // A recursion that divides its work is never this deep. A task that keeps
+  // submitting itself is, and must then let what it left behind catch up.
+  static constexpr uint8_t kMaxGenerations = 100;
 
   bool HasOtherWork() const override { return !listed_.empty() || has_ended_; }
   bool IsRunningShortTasks(size_t cpus) const override;
@@ -127,6 +146,7 @@ class Scheduler final : public Executor {
   }
   WorkerState* CallersState() const;
 
+  absl::Status RefuseNested() const;
   SharedQueue::Outcome PushWithinLimit(Task& task);
   absl::Status AwaitRoomAndPush(Task& task, const Deadline& deadline);
   size_t CountNested(size_t enough) const;

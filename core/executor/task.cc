@@ -2,10 +2,10 @@
 
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <utility>
 
+#include "absl/base/attributes.h"
 #include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
@@ -89,28 +89,27 @@ void FutureTask::Delete() {
   TaskUnpinner()(this);
 }
 
-// Only a holder makes new pins, so the last one need not write to the count.
-void TaskUnpinner::operator()(FutureTask* task) const {
-  if (task->pins_.is_last() || task->pins_.Release()) delete task;
-}
-
 // Waiting ---------------------------------------------------------------------
 
 absl::Status FutureTask::Await(bool has_only_handle) {
   if (done_.is_set()) return absl::OkStatus();
+  Worker* const worker = Worker::Current();
+  if (!is_plain || worker == nullptr || &worker->scheduler() != executor ||
+      witness_.is_inherited() || !worker->TryRunInline(*this)) {
+    return AwaitSlowly();
+  }
+  has_only_handle ? CompleteAlone() : Complete();
+  return absl::OkStatus();
+}
+
+ABSL_ATTRIBUTE_NOINLINE absl::Status FutureTask::AwaitSlowly() {
   if (witness_.is_inherited()) {
     return absl::FailedPreconditionError(
         "weft: Get: fork left the task in the parent process");
   }
-  Worker* const worker = Worker::Current();
-  if (is_plain && worker != nullptr && &worker->scheduler() == executor) {
-    if (worker->TryRunInline(*this)) {
-      has_only_handle ? CompleteAlone() : Complete();
-      return absl::OkStatus();
-    }
-    if (std::optional<absl::Status> status = worker->TryStandIn(*this)) {
-      return *std::move(status);
-    }
+  if (Worker* const worker = Worker::Current(); is_plain && worker != nullptr) {
+    absl::Status status = worker->RunIfQueued(*this);
+    if (!status.ok() || is_done()) return status;
   }
   if (backend::OtherThreadsWereKilled())
     return Failure::Aborted(Label()).status;

@@ -11,6 +11,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/base/attributes.h"
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "weft/base/ref_count.h"
@@ -81,8 +82,8 @@ struct TaskUnpinner {
 template <typename T = FutureTask>
 using Pinned = std::unique_ptr<T, TaskUnpinner>;
 
-// The state behind every Future. As it stands it is a submitted task; core/future
-// derives the rest from it.
+// The state behind every Future. As it stands it is a submitted task;
+// core/future derives the rest from it.
 //
 // It has one producer, who calls Complete, and one owner, who waits for that or
 // calls Abandon. They meet in one word, `done_`, and the later deletes it.
@@ -145,9 +146,7 @@ class FutureTask : public Task, public Result {
   // For TaskRunner ------------------------------------------------------------
 
   // Returns false, having given it a result, if its call is to be skipped.
-  bool Admit() {
-    return (is_plain && !stop.stop_requested()) || AdmitSlowly();
-  }
+  bool Admit() { return (is_plain && !stop.stop_requested()) || AdmitSlowly(); }
   // Once the thread has left it.
   virtual void Retire() { Complete(); }
   // What else its stop follows, besides that of the thread that runs it.
@@ -157,7 +156,7 @@ class FutureTask : public Task, public Result {
 
   StopSlot stop;
   std::source_location where;
-  Executor* executor = nullptr;  // It may be gone once the task is done.
+  Executor* executor = nullptr;     // It may be gone once the task is done.
   Consumer* put_off_for = nullptr;  // See CompleteChain.
 
   // Where it was queued, so that it can be taken out of turn. The queues keep
@@ -180,6 +179,7 @@ class FutureTask : public Task, public Result {
   virtual void SetStatus(absl::Status status) = 0;
   void CompleteChain(Consumer& first);
   void TellConsumers(Consumer& first);
+  absl::Status AwaitSlowly();
   void Delete();
 
   ForkWitness witness_;
@@ -188,6 +188,11 @@ class FutureTask : public Task, public Result {
 
 inline FutureTask* Task::future() {
   return has_future_ ? static_cast<FutureTask*>(this) : nullptr;
+}
+
+// Only a holder makes new pins, so the last one need not write to the count.
+inline void TaskUnpinner::operator()(FutureTask* task) const {
+  if (task->pins_.is_last() || task->pins_.Release()) delete task;
 }
 
 template <typename T>
@@ -221,7 +226,7 @@ class WithResult : public WithValue<Base, R> {
 
 // Collects the result of `task`, which is done and was made for an `R`.
 template <typename R>
-JoinResult<R> TakeResult(FutureTask& task) {
+ABSL_ATTRIBUTE_ALWAYS_INLINE inline JoinResult<R> TakeResult(FutureTask& task) {
   return internal::TakeValue(
       task, *static_cast<std::optional<JoinResult<R>>*>(task.value_place()));
 }

@@ -6,6 +6,7 @@
 #include <stop_token>
 #include <utility>
 
+#include "absl/base/attributes.h"
 #include "absl/base/optimization.h"
 #include "weft/binding/exceptions.h"
 #include "weft/context/context_map.h"
@@ -66,7 +67,7 @@ class TaskRunner final : public Work {
   }
 
   // What a task with a Future throws is caught, and kept for that.
-  void Invoke(Task& task) {
+  ABSL_ATTRIBUTE_ALWAYS_INLINE void Invoke(Task& task) {
     const auto invoke = [&] {
       if (ABSL_PREDICT_FALSE(task.context.entrances != nullptr)) {
         context_->EnterPropagated(std::move(task.context.entrances));
@@ -74,7 +75,9 @@ class TaskRunner final : public Work {
       task.Invoke([this] { return Token(); });
     };
     if (FutureTask* const future = task.future()) {
-      if (future->Admit()) future->set_exception(Catch(invoke));
+      if (!future->Admit()) return;
+      if (auto exception = Catch(invoke))
+        future->set_exception(std::move(exception));
     } else {
       invoke();
     }
@@ -84,7 +87,7 @@ class TaskRunner final : public Work {
   // must find the context released. For any other task it is only set aside, in
   // case the next task has the same. It is then returned, and the caller must
   // either begin such a task or call `context().ReleaseSpare()`.
-  const ContextNode* EndCall(Task& task) {
+  ABSL_ATTRIBUTE_ALWAYS_INLINE const ContextNode* EndCall(Task& task) {
     if (task.future() == nullptr) {
       task.DestroyCall();
       return context_->PopAndKeep();

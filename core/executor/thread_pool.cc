@@ -87,8 +87,8 @@ absl::Status ThreadPool::Add(internal::Task* task,
   if (internal::FutureTask* const future = task->future()) {
     future->executor = &scheduler;
   }
-  const internal::Worker* const worker = workers_->Caller();
-  absl::Status status = worker != nullptr
+  const internal::Worker* const worker = internal::Worker::Current();
+  absl::Status status = worker != nullptr && &worker->scheduler() == &scheduler
                             ? scheduler.AddNested(*task, worker->state())
                             : scheduler.AddFromOutside(*task, deadline);
   if (status.ok()) owned.release();  // NOLINT(bugprone-unused-return-value)

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <utility>
 
 #include "absl/base/attributes.h"
@@ -116,9 +115,10 @@ bool Worker::HasRoomOnStack() const {
   return stack_top_ - StackPosition() < thread_->stack_size / 2;
 }
 
-bool Worker::TryRunInline(FutureTask& task) {
+ABSL_ATTRIBUTE_ALWAYS_INLINE inline bool Worker::TryTakeAndRun(
+    FutureTask& task) {
   context().MakeRoomToPush();  // Before the task is ours to lose.
-  if (!HasRoomOnStack() || !TryTake(task)) return false;
+  if (!TryTake(task)) return false;
   const TaskRunner::Scope scope(runner_);
   if (ABSL_PREDICT_FALSE(IsChanged())) {
     WithChangesUndone([&] { Run(task, /*keeps_foreground=*/true); });
@@ -131,7 +131,11 @@ bool Worker::TryRunInline(FutureTask& task) {
   return true;
 }
 
-std::optional<absl::Status> Worker::TryStandIn(FutureTask& task) {
+bool Worker::TryRunInline(FutureTask& task) {
+  return HasRoomOnStack() && TryTakeAndRun(task);
+}
+
+absl::Status Worker::RunOnStandInIfQueued(FutureTask& task) {
   if (!state_.queue.MakeRoom()) {
     return absl::ResourceExhaustedError("weft: Get: out of memory");
   }
@@ -155,21 +159,20 @@ std::optional<absl::Status> Worker::TryStandIn(FutureTask& task) {
 
 absl::Status Worker::RunIfQueued(FutureTask& task) {
   if (task.executor != &scheduler_ || task.is_done()) return absl::OkStatus();
-  if (!HasRoomOnStack()) return TryStandIn(task).value_or(absl::OkStatus());
-  if (!TryRunInline(task)) return CheckNotInside(task).value_or(absl::OkStatus());
+  if (!HasRoomOnStack()) return RunOnStandInIfQueued(task);
+  if (!TryTakeAndRun(task)) return CheckNotInside(task);
   TaskRunner::Retire(task);
   return absl::OkStatus();
 }
 
-std::optional<absl::Status> Worker::CheckNotInside(
-    const FutureTask& task) const {
+absl::Status Worker::CheckNotInside(const FutureTask& task) const {
   for (const Worker* worker = this; worker; worker = worker->blocked_) {
     if (worker->runner_.IsRunning(task)) {
       return absl::FailedPreconditionError(
           "weft: Get: a task cannot wait for itself");
     }
   }
-  return std::nullopt;
+  return absl::OkStatus();
 }
 
 bool Worker::End() {

@@ -4,8 +4,8 @@
 #define WEFT_CORE_EXECUTOR_WORKER_H_
 
 #include <cstdint>
-#include <optional>
 
+#include "absl/base/attributes.h"
 #include "absl/status/status.h"
 #include "weft/context/context_map.h"
 #include "weft/context/thread_context.h"
@@ -76,11 +76,8 @@ class Worker {
   // Runs it here, unless it has started or half of the stack is used. The
   // caller must then retire it.
   bool TryRunInline(FutureTask& task);
-  // If that gave false. Has a stand-in run and retire it if need be. Gives
-  // nothing if it has started on another worker, so that the caller must wait.
-  std::optional<absl::Status> TryStandIn(FutureTask& task);
-  // Both of those, for any task that the caller keeps alive. A failure means
-  // that waiting for it would be in vain.
+  // The same for any task, but it also retires it, and has a stand-in do both
+  // if need be. A failure means that waiting for the task would be in vain.
   absl::Status RunIfQueued(FutureTask& task);
 
  private:
@@ -91,11 +88,14 @@ class Worker {
   }
   void Reset(bool keeps_foreground);
   bool HasRoomOnStack() const;
-  bool TryTake(FutureTask& task) {
-    return task.is_plain ? scheduler_.TryRemove(task, state_) : task.TryDequeue();
+  bool TryTakeAndRun(FutureTask& task);
+  absl::Status RunOnStandInIfQueued(FutureTask& task);
+  ABSL_ATTRIBUTE_ALWAYS_INLINE bool TryTake(FutureTask& task) {
+    return task.is_plain ? scheduler_.TryRemove(task, state_)
+                         : task.TryDequeue();
   }
   const ContextNode* Run(Task& task, bool keeps_foreground = false);
-  std::optional<absl::Status> CheckNotInside(const FutureTask& task) const;
+  absl::Status CheckNotInside(const FutureTask& task) const;
   template <typename F>
   void WithChangesUndone(F f);
 

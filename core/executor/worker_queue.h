@@ -17,6 +17,7 @@
 #include <memory>
 #include <mutex>
 
+#include "absl/base/attributes.h"
 #include "absl/base/optimization.h"
 #include "weft/context/context_map.h"
 #include "weft/executor/task.h"
@@ -41,7 +42,7 @@ class alignas(64) WorkerQueue {
   // Call it before Push. Returns false if memory runs out.
   bool MakeRoom() { return back() - front() < capacity_ || Resize(); }
 
-  void Push(Task& task) {
+  ABSL_ATTRIBUTE_ALWAYS_INLINE void Push(Task& task) {
     const int64_t back = back_.load(std::memory_order_relaxed);
     Place(task, task.context.values.get(), back);
     // We write this and then read the flag; Unlist does the opposite.
@@ -63,7 +64,7 @@ class alignas(64) WorkerQueue {
   }
 
   // Takes `task` if it is the newest, which needs no lock.
-  bool PopIfNewest(const Task& task) {
+  ABSL_ATTRIBUTE_ALWAYS_INLINE bool PopIfNewest(const Task& task) {
     while (!empty()) {
       const Task* const newest = at(back() - 1).task;
       if (newest == &task) return ShrinkBack();

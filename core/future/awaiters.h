@@ -19,10 +19,10 @@
 #include "weft/binding/result.h"
 #include "weft/executor/block_cache.h"
 #include "weft/executor/task.h"
-#include "weft/stop/work_status.h"
 #include "weft/future/access.h"
 #include "weft/future/coroutine.h"
 #include "weft/future/place.h"
+#include "weft/stop/work_status.h"
 
 namespace weft::internal {
 
@@ -34,8 +34,8 @@ struct [[nodiscard]] Sleep {
   absl::Duration duration;
 };
 
-// The base of every awaiter. However the suspension ends, even by an exception or
-// by the frame's destruction, what runs next is in the coroutine's context.
+// The base of every awaiter. However the suspension ends, even by an exception
+// or by the frame's destruction, what runs next is in the coroutine's context.
 class Awaiter {
  public:
   explicit Awaiter(Coroutine& coroutine) : coroutine_(coroutine) {}
@@ -191,7 +191,9 @@ class PromiseBase {
   StatusAwaiter<Move> await_transform(Move move) {
     return {coroutine_, std::move(move)};
   }
-  StatusAwaiter<Sleep> await_transform(Sleep sleep) { return {coroutine_, sleep}; }
+  StatusAwaiter<Sleep> await_transform(Sleep sleep) {
+    return {coroutine_, sleep};
+  }
   template <typename A>
   ForeignAwaiter<A> await_transform(A&& awaitable) {
     static_assert(!kHoldsFuture<std::remove_cvref_t<A>>,
@@ -215,7 +217,8 @@ class PromiseFor : public PromiseBase {
 
   template <typename Promise>
   Future<R> MakeFuture(Promise& promise) {
-    coroutine_.set_handle(std::coroutine_handle<Promise>::from_promise(promise));
+    coroutine_.set_handle(
+        std::coroutine_handle<Promise>::from_promise(promise));
     return FutureAccess::Make<R>(&coroutine_);
   }
   void Set(JoinResult<R> result) {

@@ -19,7 +19,8 @@ namespace {
 
 absl::Status ThrownAwayError() {
   return absl::AbortedError(
-      "weft: the SynchronizationContext threw the work away without running it");
+      "weft: the SynchronizationContext threw the work away without running "
+      "it");
 }
 
 }  // namespace
@@ -70,7 +71,8 @@ bool Continuation::NeedsCaller() const {
   if (phase_ == Phase::kTaken) return false;
   // A stop will end it, wherever it is, unless it has started.
   if (phase_ == Phase::kWaiting && IsCancelled()) return false;
-  if (executor != nullptr) return executor->NeedsCaller(phase_ == Phase::kQueued);
+  if (executor != nullptr)
+    return executor->NeedsCaller(phase_ == Phase::kQueued);
   return place_.context != nullptr &&
          place_.context == SynchronizationContext::Current();
 }
@@ -156,7 +158,8 @@ absl::Status Continuation::Post() {
   lock.lock();
   if (phase_ == Phase::kTaken) return absl::OkStatus();
   const bool is_kept = phase_ == Phase::kPosting;
-  phase_ = is_kept && status.ok() && !exception ? Phase::kPosted : Phase::kTaken;
+  phase_ =
+      is_kept && status.ok() && !exception ? Phase::kPosted : Phase::kTaken;
   Rethrow(exception);
   return is_kept || !status.ok() ? status : ThrownAwayError();
 }

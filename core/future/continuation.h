@@ -62,7 +62,8 @@ class Continuation : public Dependent {
  private:
   class Ticket;
 
-  // The last four are for a user's own context, where work cannot be taken back.
+  // The last four are for a user's own context, where work cannot be taken
+  // back.
   enum class Phase : uint8_t {
     kWaiting,
     kQueued,
@@ -93,12 +94,9 @@ struct WithInput {
     return std::invoke(std::move(f), std::move(token), Take());
   }
   decltype(auto) operator()() &&
-    requires(!kTakesToken)
-  {
-    return std::invoke(std::move(f), Take());
-  }
+      requires(!kTakesToken) { return std::invoke(std::move(f), Take()); }
 
-  JoinResult<R>&& Take() {
+      JoinResult<R>&& Take() {
     return std::move(result.emplace(internal::TakeResult<R>(*input)));
   }
 
@@ -111,10 +109,10 @@ struct WithInput {
 // Future::Then.
 template <typename R, typename F>
 auto Continue(Future<R>& input, Place place, F f, std::source_location where) {
-  static_assert(WithInput<R, F>::kTakesToken ||
-                    std::is_invocable_v<F, JoinResult<R>>,
-                "weft: Then passes what Get would give, so the callable must "
-                "take an absl::Status or an absl::StatusOr");
+  static_assert(
+      WithInput<R, F>::kTakesToken || std::is_invocable_v<F, JoinResult<R>>,
+      "weft: Then passes what Get would give, so the callable must "
+      "take an absl::Status or an absl::StatusOr");
   using Next = ResultOf<WithInput<R, F>>;
   const bool is_empty = internal::IsEmpty(f);
   std::unique_ptr<Continuation> task(internal::StartedAt(

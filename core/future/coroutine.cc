@@ -152,6 +152,7 @@ void Coroutine::Detach() {
   ThreadContext::Current().Detach();
   std::swap(std::exchange(thread_, nullptr)->work, other_work_);
   ended_ = nullptr;
+  has_left_ = true;
 }
 
 StopState& Coroutine::GetStop() {
@@ -162,10 +163,12 @@ StopState& Coroutine::GetStop() {
 
 void Coroutine::FollowPool() {
   const Worker* const worker = Worker::Current();
-  const Executor* const pool = worker != nullptr ? &worker->scheduler() : nullptr;
+  const Executor* const pool =
+      worker != nullptr ? &worker->scheduler() : nullptr;
   if (pool == followed_pool_) return;
-  pool_follower_ =
-      pool != nullptr ? TaskStopper::New(*this, worker->state().GetStop()) : nullptr;
+  pool_follower_ = pool != nullptr
+                       ? TaskStopper::New(*this, worker->state().GetStop())
+                       : nullptr;
   followed_pool_ = pool;
   if (pool != nullptr) pool_follower_->Connect();
 }
@@ -256,9 +259,11 @@ void Coroutine::OnFrameDestroyed() {
 void Coroutine::TearDown() {
   ThreadContext::Current().EndFrame();
   FutureTask** const ended = ended_;
+  const bool is_unshared = !has_left_ && stop.state() == nullptr;
   Detach();
-  frame_.values = nullptr;
+  ThreadContext::Current().Release(std::move(frame_.values));
   entrances_ = nullptr;
+  if (is_unshared) return CompleteAlone();  // Its caller has no Future yet.
   pool_follower_ = nullptr;
   if (StopState* const state = stop.state()) state->End();
   {

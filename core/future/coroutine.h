@@ -38,8 +38,8 @@ class Coroutine : public Dependent, private Work {
   // Before it suspends. If it throws, nothing has changed.
   void Leave();
 
-  // Each of these leaves and arranges to be resumed, or returns false to go on at
-  // once. The last two store what the co_await is to give.
+  // Each of these leaves and arranges to be resumed, or returns false to go on
+  // at once. The last two store what the co_await is to give.
   bool SuspendFor(OwnedTask& awaited);
   bool SuspendToMove(Place where, absl::Status& outcome);
   bool SuspendToSleep(absl::Duration duration, absl::Status& outcome);
@@ -68,6 +68,7 @@ class Coroutine : public Dependent, private Work {
   // While it runs, the work that it interrupted. Otherwise its own innermost:
   // itself, or a ScopedStopToken.
   Work* other_work_ = this;
+  bool has_left_ = false;
   // If a Resumption is running it: where to say that it has ended.
   FutureTask** ended_ = nullptr;
 

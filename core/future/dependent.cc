@@ -64,7 +64,8 @@ bool RequestStop(FutureTask& task) {
   // A callback or a destructor may destroy the caller's Future.
   const bool is_first = stop_one(*Pin(task));
   while (pending != nullptr) {
-    const Pinned<Dependent> next(std::exchange(pending, pending->next_to_stop_));
+    const Pinned<Dependent> next(
+        std::exchange(pending, pending->next_to_stop_));
     next->OnStopRequest();
     for (size_t i = 0; const Pinned<> input = next->PinInput(i); ++i) {
       if (input->is_plain || !static_cast<Dependent&>(*input).is_shielded) {

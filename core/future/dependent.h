@@ -2,8 +2,8 @@
 //
 // Each Future has one owner, so futures form a tree: a continuation owns its
 // input, and WhenAll all of its inputs. Results go up the tree, by way of
-// Consumer. Two things go down it: a stop, and a Get that looks for work to run.
-// All three are loops, so the tree may be of any depth.
+// Consumer. Two things go down it: a stop, and a Get that looks for work to
+// run. All three are loops, so the tree may be of any depth.
 
 #ifndef WEFT_CORE_FUTURE_DEPENDENT_H_
 #define WEFT_CORE_FUTURE_DEPENDENT_H_
@@ -32,8 +32,9 @@ class Dependent : public FutureTask, public Consumer {
  public:
   Dependent() { is_plain = false; }
 
-  // Makes `input` what it waits for, and passes on any stop. Returns what OnReady
-  // does if `input` is done. Otherwise this object may be gone on return.
+  // Makes `input` what it waits for, and passes on any stop. Returns what
+  // OnReady does if `input` is done. Otherwise this object may be gone on
+  // return.
   FutureTask* Follow(OwnedTask input);
 
   // Unless a derived class says otherwise, it has no callable and no input.
@@ -53,7 +54,8 @@ class Dependent : public FutureTask, public Consumer {
   }
   // Once, before the stop goes on to the inputs.
   virtual void OnStopRequest() {}
-  // Whether it can end only if the caller goes back to its loop. Needs the lock.
+  // Whether it can end only if the caller goes back to its loop. Needs the
+  // lock.
   virtual bool NeedsCaller() const { return false; }
   absl::Status Help() override;
 

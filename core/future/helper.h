@@ -1,5 +1,6 @@
 // A Get on a thread that the awaited work may need: a pool's worker, which runs
-// that work as it becomes ready, or a loop's thread, which must not wait for it.
+// that work as it becomes ready, or a loop's thread, which must not wait for
+// it.
 //
 // The helper visits each Dependent in the tree once, and leaves its address
 // there. One that is later queued, or gets a new input, asks for another visit.

@@ -26,7 +26,8 @@ class Junction : public Dependent {
   void Start(std::vector<Future<R>>& futures) {
     inputs_.reserve(futures.size());
     for (Future<R>& future : futures) FutureAccess::Prepare(future);
-    for (Future<R>& future : futures) inputs_.push_back(FutureAccess::Take(future));
+    for (Future<R>& future : futures)
+      inputs_.push_back(FutureAccess::Take(future));
     SubscribeToAll();
   }
 
@@ -62,8 +63,8 @@ struct JunctionWhere : Junction {
 template <typename R>
 using ValuesOf = typename std::conditional_t<
     std::is_void_v<ValueOf<R>>, std::type_identity<void>,
-    std::type_identity<std::vector<
-        std::conditional_t<std::is_void_v<ValueOf<R>>, int, ValueOf<R>>>>>::type;
+    std::type_identity<std::vector<std::conditional_t<
+        std::is_void_v<ValueOf<R>>, int, ValueOf<R>>>>>::type;
 
 template <typename R>
 class AllOf final : public WithResult<JunctionWhere<false>, ValuesOf<R>> {

@@ -13,7 +13,8 @@ namespace weft::internal {
 
 class PromiseState : public Dependent {
  public:
-  // Returns true for the first caller, who must give it a result and complete it.
+  // Returns true for the first caller, who must give it a result and complete
+  // it.
   bool Claim() { return !is_claimed_.exchange(true); }
   // Returns true for the first caller, who becomes its owner.
   bool HandOut() { return !is_handed_out_.exchange(true); }

@@ -51,8 +51,8 @@ Future<R> Unwrapped(Future<Outer>& outer, Future<R>* /*inner*/,
   return FutureAccess::Make<R>(task);
 }
 
-// Stands for the Future that a task's callable returned, and keeps that callable
-// until it is ready. A coroutine lambda's captures are in there.
+// Stands for the Future that a task's callable returned, and keeps that
+// callable until it is ready. A coroutine lambda's captures are in there.
 class KeeperBase : public Dependent {
  public:
   void Keep(FutureTask& task) {
@@ -84,7 +84,8 @@ class WithKeptCall : public WithResult<Base, Future<R>> {
   template <typename F>
   void Record(F call) {
     // First, since nothing may fail once a coroutine is using the callable.
-    std::unique_ptr<Keeper<R>> keeper(internal::NewTask<Keeper<R>>(this->where));
+    std::unique_ptr<Keeper<R>> keeper(
+        internal::NewTask<Keeper<R>>(this->where));
     Future<R> future = call.operator()();
     if (!future.WaitFor(absl::ZeroDuration())) {
       OwnedTask returned = FutureAccess::Take(future);
@@ -100,7 +101,8 @@ class WithKeptCall : public WithResult<Base, Future<R>> {
 template <typename Base, typename R>
 struct TaskChoice : std::type_identity<WithResult<Base, R>> {};
 template <typename Base, typename R>
-struct TaskChoice<Base, Future<R>> : std::type_identity<WithKeptCall<Base, R>> {};
+struct TaskChoice<Base, Future<R>> : std::type_identity<WithKeptCall<Base, R>> {
+};
 template <typename Base, typename R>
 using TaskFor = typename TaskChoice<Base, R>::type;
 

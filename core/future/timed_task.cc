@@ -40,7 +40,8 @@ absl::Status TimedTask::Begin(absl::Duration delay) {
   // Once the owner has closed its timers, Arm refuses. Otherwise one that kept
   // setting itself again would keep a pool from ever draining.
   const bool is_closed = executor != nullptr && executor->timers().is_closed();
-  return delay > absl::ZeroDuration() || is_closed ? Arm(After(delay)) : Enqueue();
+  return delay > absl::ZeroDuration() || is_closed ? Arm(After(delay))
+                                                   : Enqueue();
 }
 
 absl::Status TimedTask::Arm(Clock::time_point due) {
@@ -124,7 +125,8 @@ FutureTask* PeriodicTask::Finish() {
   own_context_ = {};
   if (!absl::IsCancelled(failure.status)) {
     const backend::NoCancellation no_cancellation;
-    ABSL_LOG(ERROR) << "weft: " << Label() << " failed, and will not be repeated: "
+    ABSL_LOG(ERROR) << "weft: " << Label()
+                    << " failed, and will not be repeated: "
                     << (failure.exception ? Describe(failure.exception)
                                           : failure.status);
   }

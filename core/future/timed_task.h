@@ -100,9 +100,10 @@ template <typename F>
 auto RunEvery(Place place, absl::Duration period, std::source_location where,
               F f) {
   using R = ResultOf<Repeatedly<F>>;
-  static_assert(std::is_same_v<JoinResult<R>, absl::Status>,
-                "weft: periodic work keeps no values, so it must return void or "
-                "absl::Status");
+  static_assert(
+      std::is_same_v<JoinResult<R>, absl::Status>,
+      "weft: periodic work keeps no values, so it must return void or "
+      "absl::Status");
   if (internal::IsEmpty(f)) {
     return absl::StatusOr<Future<R>>(EmptyCallableError());
   }

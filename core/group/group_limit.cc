@@ -46,7 +46,8 @@ class TimedLimit final : public GroupLimit, private Timer {
 
   void Close() override {
     const StopPtr groups_own(this);
-    if (has_timer_ && !witness_.is_inherited() && Cancel()) timers_own_ = nullptr;
+    if (has_timer_ && !witness_.is_inherited() && Cancel())
+      timers_own_ = nullptr;
   }
 
   const internal::ForkWitness witness_;

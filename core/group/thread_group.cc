@@ -27,7 +27,8 @@ absl::Status InheritedError() {
 
 }  // namespace
 
-ThreadGroup::ThreadGroup() : core_(std::make_shared<internal::ThreadMembers>()) {}
+ThreadGroup::ThreadGroup()
+    : core_(std::make_shared<internal::ThreadMembers>()) {}
 
 ThreadGroup::~ThreadGroup() {
   if (ThreadsAreGone(*core_)) {

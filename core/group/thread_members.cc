@@ -50,7 +50,7 @@ void GroupMember::OnDone() {
 }
 
 absl::Status ThreadMembers::Start(const Owner& owner, Options& options,
-                              std::source_location where) {
+                                  std::source_location where) {
   // Before the start, so that it can reuse the stack of a member that ended.
   ReapSome();
   auto& member = static_cast<GroupMember&>(owner.body());
@@ -60,7 +60,8 @@ absl::Status ThreadMembers::Start(const Owner& owner, Options& options,
   bool is_stopping = false;
   {
     const std::lock_guard lock(mutex_);
-    is_stopping = is_stopping_ || (limit_ != nullptr && limit_->stop_requested());
+    is_stopping =
+        is_stopping_ || (limit_ != nullptr && limit_->stop_requested());
     member.is_in_stop_list_ = !is_stopping;
     if (!is_stopping) stop_list_.PushBack(&member);
     running_.PushBack(&member);

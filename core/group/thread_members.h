@@ -22,7 +22,7 @@ namespace weft::internal {
 // before its start until it has exited. The members share it with the
 // ThreadGroup, since one of them may be what destroys that.
 class ThreadMembers final : public GroupCore,
-                  public std::enable_shared_from_this<ThreadMembers> {
+                            public std::enable_shared_from_this<ThreadMembers> {
  public:
   explicit ThreadMembers(GroupLimit::Ptr limit = nullptr)
       : GroupCore(std::move(limit)) {}

@@ -25,11 +25,13 @@ absl::Status SleepUnlessStopped(internal::StopState& stop,
 
 std::stop_token CurrentStopToken() { return internal::CurrentStop().token(); }
 
-absl::Status internal::StoppableSleep::operator()(absl::Duration duration) const {
+absl::Status internal::StoppableSleep::operator()(
+    absl::Duration duration) const {
   return SleepUnlessStopped(internal::CurrentStop(), duration);
 }
 
-absl::Status internal::StoppableSleep::operator()(const std::stop_token& token, absl::Duration duration) const {
+absl::Status internal::StoppableSleep::operator()(
+    const std::stop_token& token, absl::Duration duration) const {
   return SleepUnlessStopped(*internal::StopOf(token), duration);
 }
 

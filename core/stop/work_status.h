@@ -41,9 +41,10 @@ concept ReturnsFuture = kIsFuture<WorkResult<F>>;
 
 template <typename F>
 absl::Status RejectFuture() {
-  static_assert(!ReturnsFuture<F>,
-                "weft: posted work is destroyed when it returns, so it must not "
-                "return a Future; use PostAfter(absl::ZeroDuration(), f)");
+  static_assert(
+      !ReturnsFuture<F>,
+      "weft: posted work is destroyed when it returns, so it must not "
+      "return a Future; use PostAfter(absl::ZeroDuration(), f)");
   return absl::OkStatus();
 }
 

@@ -9,6 +9,7 @@
 namespace weft::internal {
 
 class TaskMembers;
+struct Lane;
 
 class GroupTask : public FutureTask {
  public:
@@ -18,12 +19,14 @@ class GroupTask : public FutureTask {
 
  private:
   friend class TaskMembers;
+  friend struct Lane;
 
   bool AdmitSlowly() final;
   void Retire() final;
   StopState* stop_parent() final;
 
   TaskMembers* group_ = nullptr;  // Null if it has destroyed its group.
+  Lane* lane_ = nullptr;
   GroupTask* added_before_ = nullptr;
 };
 

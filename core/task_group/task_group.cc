@@ -40,7 +40,7 @@ TaskGroup::TaskGroup(ThreadPool& pool) : TaskGroup(pool, {}) {}
 TaskGroup::TaskGroup(ThreadPool& pool, const GroupOptions& options)
     : pool_(pool),
       core_(new(std::nothrow) internal::TaskMembers(
-          pool.workers_->scheduler(),
+          pool.workers_->scheduler(), pool.workers_->size(),
           options.stop.has_value() ? nullptr : &internal::CurrentStop(),
           internal::GroupLimit::New(options))) {
   if (core_ == nullptr) internal::ThrowBadAlloc();
@@ -57,7 +57,8 @@ TaskGroup::~TaskGroup() {
 absl::Status TaskGroup::Add(internal::GroupTask* task,
                             const internal::Deadline& deadline,
                             std::source_location where) {
-  absl::Status status = core_->is_inherited() ? GoneError() : CheckNewTask(task);
+  absl::Status status =
+      core_->is_inherited() ? GoneError() : CheckNewTask(task);
   if (!status.ok()) {
     delete task;
     return status;

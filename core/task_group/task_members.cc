@@ -1,7 +1,10 @@
 #include "weft/task_group/task_members.h"
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <new>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -17,6 +20,7 @@
 #include "weft/group/group_core.h"
 #include "weft/seam/cancellation.h"
 #include "weft/task_group/group_task.h"
+#include "weft/task_group/lane.h"
 #include "weft/thread/parker.h"
 #include "weft/thread/spin.h"
 #include "weft/thread/stop_state.h"
@@ -54,18 +58,17 @@ StopState* GroupTask::stop_parent() {
   return group_ != nullptr ? group_->stop_.get() : nullptr;
 }
 
-TaskMembers::TaskMembers(const Executor& pool, StopState* creator,
-                         GroupLimit::Ptr limit)
+TaskMembers::TaskMembers(const Executor& pool, size_t workers,
+                         StopState* creator, GroupLimit::Ptr limit)
     : GroupCore(std::move(limit)),
       pool_(&pool),
+      workers_(workers),
       stop_(NewStopState({.work = creator, .other = limit_.get()})) {}
 
 TaskMembers::~TaskMembers() {
   // The last task may still be holding the lock.
-  if ((state_ & kHasBeenAwaited) != 0) std::unique_lock(mutex_).unlock();
-  for (GroupTask* task = stack_; task != nullptr;) {
-    std::exchange(task, task->added_before_)->Abandon();
-  }
+  if ((main_.state & kHasBeenAwaited) != 0) std::unique_lock(mutex_).unlock();
+  delete[] worker_lanes_.load();
   if (!first_.ok()) first_.Log("a TaskGroup");
 }
 
@@ -76,20 +79,43 @@ StopPtr TaskMembers::ShareStop() {
 
 // Adding and finishing --------------------------------------------------------
 
-absl::Status TaskMembers::Add(GroupTask& task,
-                              absl::FunctionRef<absl::Status(StopState&)> queue) {
-  // We count too, since the task may end and have the group destroyed.
-  if ((state_.fetch_add(2 * kOne + kOneListed) & kIsResetting) != 0) {
-    std::unique_lock(mutex_).unlock();
+Lane& TaskMembers::LaneForCaller() {
+  const Worker* const worker = Worker::Current();
+  if (!IsRunningOurs(worker)) return main_;
+  WorkerLane* lanes = worker_lanes_;
+  if (lanes == nullptr) {
+    auto* const made = new (std::nothrow) WorkerLane[workers_];
+    if (made == nullptr) return main_;
+    if (worker_lanes_.compare_exchange_strong(lanes, made)) {
+      lanes = made;
+    } else {
+      delete[] made;
+    }
   }
+  return lanes[worker->state().index];
+}
+
+absl::Status TaskMembers::Add(
+    GroupTask& task, absl::FunctionRef<absl::Status(StopState&)> queue) {
+  Lane& lane = LaneForCaller();
+  // A caller that is not one of our tasks counts itself too, since the new task
+  // may end and have the group destroyed.
+  const bool is_main = &lane == &main_;
+  const uint64_t before =
+      lane.state.fetch_add((is_main ? 2 * kOne : kOne) + Lane::kOneListed);
+  if (!is_main && Lane::Count(before) == 0) main_.state += kOne;
+  if ((before & kIsResetting) != 0) std::unique_lock(mutex_).unlock();
   task.group_ = this;
+  task.lane_ = &lane;
+
   bool is_queued = false;
   const absl::Cleanup leave = [&] {
-    if (!is_queued) {
-      SweepIfWorthwhile();
-      state_ -= kOne;
+    if (!is_queued) Leave(lane, lane.SweepIfWorthwhile());
+    if (is_main) {
+      CountDown(/*has_pushed=*/true);
+    } else if ((main_.state & kWantsTasks) != 0) {
+      WakeAll();
     }
-    CountDown(/*has_pushed=*/true);
   };
   absl::Status status = NotRunError();
   if (stop_->stop_requested()) {
@@ -98,60 +124,42 @@ absl::Status TaskMembers::Add(GroupTask& task,
     status = queue(*stop_);
   }
   is_queued = status.ok();
-  if (is_queued) Push(task, task);
+  if (is_queued) lane.Push(task, task);
   if (!absl::IsCancelled(status)) return status;
   has_dropped_ = true;
   Record({.status = std::move(status)});
   return absl::OkStatus();
 }
 
-void TaskMembers::Push(GroupTask& newest, GroupTask& oldest) {
-  oldest.added_before_ = stack_;
-  while (!stack_.compare_exchange_weak(oldest.added_before_, &newest)) {
-  }
-}
-
 void TaskMembers::Finish(GroupTask& task) {
-  Collect(task);
+  if (!task.has_succeeded() || limit_ != nullptr) Collect(task);
+  Lane& lane = *task.lane_;
   task.Complete();
-  CountDown(SweepIfWorthwhile());
+  Leave(lane, lane.SweepIfWorthwhile());
 }
 
-// Frees the tasks that have ended, once they are most of the stack.
-bool TaskMembers::SweepIfWorthwhile() {
-  constexpr uint64_t kSlack = 64;
-  uint64_t state = state_;
-  if (Listed(state) < 2 * Count(state) + kSlack ||
-      !state_.compare_exchange_strong(
-          state, state - (Listed(state) - Count(state)) * kOneListed)) {
-    return false;
-  }
-  GroupTask* newest = nullptr;
-  GroupTask* oldest = nullptr;
-  for (GroupTask* next = stack_.exchange(nullptr); next != nullptr;) {
-    GroupTask* const task = std::exchange(next, next->added_before_);
-    if (task->is_done()) {
-      task->Abandon();
-    } else {
-      (oldest != nullptr ? oldest->added_before_ : newest) = task;
-      oldest = task;
-    }
-  }
-  if (newest != nullptr) Push(*newest, *oldest);
-  return newest != nullptr;
+// After either of these two, the group may have been destroyed.
+void TaskMembers::Leave(Lane& lane, bool has_pushed) {
+  if (&lane == &main_) return CountDown(has_pushed);
+  if (has_pushed && (main_.state & kWantsTasks) != 0) WakeAll();
+  if (Lane::Count(lane.state.fetch_sub(kOne)) == 1) CountDown(false);
 }
 
-// The group may be destroyed as soon as the count is down.
 void TaskMembers::CountDown(bool has_pushed) {
   const auto must_wake = [has_pushed](uint64_t state) {
-    return ((state & kHasBeenAwaited) != 0 && Count(state) == 1) ||
+    return ((state & kHasBeenAwaited) != 0 && Lane::Count(state) == 1) ||
            ((state & kWantsTasks) != 0 && has_pushed);
   };
-  for (uint64_t state = state_; !must_wake(state);) {
-    if (state_.compare_exchange_weak(state, state - kOne)) return;
+  for (uint64_t state = main_.state; !must_wake(state);) {
+    if (main_.state.compare_exchange_weak(state, state - kOne)) return;
   }
   const std::lock_guard lock(mutex_);
-  state_ -= kOne;
+  main_.state -= kOne;
+  changed_.notify_all();
+}
+
+void TaskMembers::WakeAll() {
+  const std::lock_guard lock(mutex_);
   changed_.notify_all();
 }
 
@@ -168,9 +176,33 @@ bool TaskMembers::HasCaller() const {
   return is_inside;
 }
 
+bool TaskMembers::IsRunningOurs(const Worker* worker) const {
+  Task* const task = worker != nullptr ? worker->running() : nullptr;
+  return task != nullptr && !task->is_plain && task->future()->group() == this;
+}
+
+bool TaskMembers::HasListedTasks() const {
+  const auto has_any = [](const Lane& lane) { return lane.stack != nullptr; };
+  return has_any(main_) || std::ranges::any_of(worker_lanes(), has_any);
+}
+
+GroupTask* TaskMembers::TakeFromAnyLane() {
+  GroupTask* tasks = main_.TakeAll();
+  for (Lane& lane : worker_lanes()) {
+    if (tasks == nullptr) tasks = lane.TakeAll();
+  }
+  return tasks;
+}
+
 // Without a worker, it only drops them.
 void TaskMembers::RunOrDropAll(Worker* worker) {
-  for (GroupTask* next = stack_.exchange(nullptr); next != nullptr;) {
+  for (GroupTask* next = nullptr;;) {
+    // Depth first: what the last task added comes before the rest.
+    if (worker != nullptr && !worker_lanes().empty()) {
+      next = worker_lanes()[worker->state().index].TakeAll(next);
+    }
+    if (next == nullptr) next = TakeFromAnyLane();
+    if (next == nullptr) return;
     GroupTask& task = *std::exchange(next, next->added_before_);
     const OwnedTask owned(&task);
     Failure failure = {.status = NotRunError()};
@@ -191,10 +223,10 @@ void TaskMembers::RunOrDropAll(Worker* worker) {
 
 // We count ourselves, so that the round cannot end meanwhile.
 void TaskMembers::DropIfStopped() {
-  uint64_t state = state_;
+  uint64_t state = main_.state;
   do {
-    if (Count(state) == 0) return;
-  } while (!state_.compare_exchange_weak(state, state + kOne));
+    if (Lane::Count(state) == 0) return;
+  } while (!main_.state.compare_exchange_weak(state, state + kOne));
   if (ShareStop()->stop_requested()) RunOrDropAll(/*worker=*/nullptr);
   CountDown(/*has_pushed=*/false);
 }
@@ -203,12 +235,8 @@ bool TaskMembers::Drain(absl::Duration timeout) {
   const bool is_untimed = timeout == absl::InfiniteDuration();
   Worker* const worker = is_untimed ? CallerAsWorker() : nullptr;
   if (worker != nullptr) {
-    Task* const running = worker->running();
-    if (running != nullptr && running->future() != nullptr &&
-        running->future()->group() == this) {
-      return true;
-    }
-    while (stack_ != nullptr && !is_inherited()) RunOrDropAll(worker);
+    if (IsRunningOurs(worker)) return true;
+    RunOrDropAll(worker);
   }
   return is_empty() || is_inherited() || HasCaller() || Sleep(worker, timeout);
 }
@@ -217,7 +245,7 @@ bool TaskMembers::Sleep(Worker* worker, absl::Duration timeout) {
   const Countdown countdown(timeout);
   StopPtr stop;
   const auto has_tasks_to_take = [&] {
-    return stack_ != nullptr && (worker != nullptr || stop->stop_requested());
+    return (worker != nullptr || stop->stop_requested()) && HasListedTasks();
   };
   const auto can_go_on = [&] { return is_empty() || has_tasks_to_take(); };
   FinishPutOffCompletions();
@@ -230,20 +258,19 @@ bool TaskMembers::Sleep(Worker* worker, absl::Duration timeout) {
     if (countdown.left() <= absl::ZeroDuration()) return false;
     if (SpinUntil(can_go_on)) continue;
 
-    const WakeOnStop waker(stop->stop_requested() ? nullptr : stop.get(), [this] {
-      const std::lock_guard lock(mutex_);
-      changed_.notify_all();
-    });
+    const WakeOnStop waker(stop->stop_requested() ? nullptr : stop.get(),
+                           [this] { WakeAll(); });
     const bool is_listening = waker.is_listening();
     const bool wants_tasks = worker != nullptr || !is_listening;
     std::unique_lock lock(mutex_);
     if (wants_tasks) ++sleepers_wanting_tasks_;
-    state_ |= kHasBeenAwaited | (wants_tasks ? kWantsTasks : 0);
+    main_.state |= kHasBeenAwaited | (wants_tasks ? kWantsTasks : 0);
     Await(
         changed_, lock,
         [&] { return can_go_on() || (is_listening && stop->stop_requested()); },
         countdown.left());
-    if (wants_tasks && --sleepers_wanting_tasks_ == 0) state_ &= ~kWantsTasks;
+    if (wants_tasks && --sleepers_wanting_tasks_ == 0)
+      main_.state &= ~kWantsTasks;
   }
   return true;
 }
@@ -253,11 +280,12 @@ Failure TaskMembers::Reset() {
   const std::lock_guard lock(mutex_);
   if (stop_->stop_requested()) {
     // Unless someone has begun the next round already.
-    if (Count(state_.fetch_or(kIsResetting)) == 0) {
-      Catch([&] { old = std::exchange(stop_, NewStopState(stop_->parents())); });
+    if (Lane::Count(main_.state.fetch_or(kIsResetting)) == 0) {
+      Catch(
+          [&] { old = std::exchange(stop_, NewStopState(stop_->parents())); });
       has_dropped_ = false;
     }
-    state_ &= ~kIsResetting;
+    main_.state &= ~kIsResetting;
   }
   return std::exchange(first_, {});
 }
@@ -269,13 +297,14 @@ void TaskMembers::StopAndDrain() {
   ForEachAround(*this, CallerAsWorker(), [this](GroupTask& task) {
     task.stop.RequestStop();
     task.group_ = nullptr;
-    state_ -= kOne;
+    Leave(*task.lane_, /*has_pushed=*/false);
   });
   Sleep(/*worker=*/nullptr, absl::InfiniteDuration());
   if (has_dropped_ && !was_stopped) {
     const backend::NoCancellation no_cancellation;
-    ABSL_LOG(ERROR) << "weft: a TaskGroup was destroyed before all of its tasks "
-                       "had started, and dropped them; call Join to run them";
+    ABSL_LOG(ERROR)
+        << "weft: a TaskGroup was destroyed before all of its tasks "
+           "had started, and dropped them; call Join to run them";
   }
 }
 

@@ -1,15 +1,17 @@
 // A TaskGroup's tasks.
 //
-// They wait in the pool's own queues. So that a waiter can find them there, to
-// run or to drop them, each is also pushed on a stack. Whoever wants something
-// from the stack takes all of it, which needs no lock.
+// What the group's own tasks add goes in a lane of their worker's, so that
+// workers do not all write to one count. The rest goes in the main lane, which
+// also counts each other lane that is not empty, and each call of Add in
+// progress.
 
 #ifndef WEFT_CORE_TASK_GROUP_TASK_MEMBERS_H_
 #define WEFT_CORE_TASK_GROUP_TASK_MEMBERS_H_
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
-#include <source_location>
+#include <span>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -20,6 +22,7 @@
 #include "weft/executor/worker.h"
 #include "weft/group/group_core.h"
 #include "weft/task_group/group_task.h"
+#include "weft/task_group/lane.h"
 #include "weft/thread/stop_state.h"
 
 namespace weft::internal {
@@ -27,19 +30,22 @@ namespace weft::internal {
 class TaskMembers final : public GroupCore, public InBlockCache {
  public:
   // `pool` is only compared. The group follows `creator`, if it is not null.
-  TaskMembers(const Executor& pool, StopState* creator, GroupLimit::Ptr limit);
+  TaskMembers(const Executor& pool, size_t workers, StopState* creator,
+              GroupLimit::Ptr limit);
   ~TaskMembers();
 
-  // Takes over `task`. `queue` hands it to the pool, which deletes it on failure.
-  // That gives kCancelled if the state is stopped while it waits for room.
-  absl::Status Add(GroupTask& task, absl::FunctionRef<absl::Status(StopState&)> queue);
+  // Takes over `task`. `queue` hands it to the pool, which deletes it on
+  // failure. That gives kCancelled if the state is stopped while it waits for
+  // room.
+  absl::Status Add(GroupTask& task,
+                   absl::FunctionRef<absl::Status(StopState&)> queue);
 
   void RequestStop() override { ShareStop()->RequestStop(); }
 
   bool HasCaller() const;
   // Returns true once no task is left, or at once if the caller is in one.
   bool Drain(absl::Duration timeout);
-  bool is_empty() const { return Count(state_) == 0; }
+  bool is_empty() const { return Lane::Count(main_.state) == 0; }
   // Takes the first failure, and lets the group be used again.
   Failure Reset();
 
@@ -49,38 +55,45 @@ class TaskMembers final : public GroupCore, public InBlockCache {
  private:
   friend class GroupTask;
 
-  // `state_` holds two counts and three flags. The first count is of tasks that
-  // have not ended and calls of Add in progress. The second is a bound on the
-  // length of the stack.
-  static constexpr uint64_t kOne = 1;
-  static constexpr uint64_t kOneListed = kOne << 30;
-  static constexpr uint64_t kHasBeenAwaited = kOne << 60;  // Then the last locks.
-  static constexpr uint64_t kWantsTasks = kOne << 61;      // Then each Add does.
-  static constexpr uint64_t kIsResetting = kOne << 62;
+  struct alignas(64) WorkerLane : Lane {};
 
-  static uint64_t Count(uint64_t state) { return state % kOneListed; }
-  static uint64_t Listed(uint64_t state) {
-    return state % kHasBeenAwaited / kOneListed;
-  }
+  static constexpr uint64_t kOne = Lane::kOne;
+  // Flags in the main lane's state. They say who must take the lock: the last
+  // to end, whoever pushes a task, and whoever adds one.
+  static constexpr uint64_t kHasBeenAwaited = Lane::kFirstFlag;
+  static constexpr uint64_t kWantsTasks = Lane::kFirstFlag << 1;
+  static constexpr uint64_t kIsResetting = Lane::kFirstFlag << 2;
 
   StopPtr ShareStop();
   Worker* CallerAsWorker() const;
-  void Push(GroupTask& newest, GroupTask& oldest);
+  bool IsRunningOurs(const Worker* worker) const;
+  std::span<WorkerLane> worker_lanes() const {
+    WorkerLane* const lanes = worker_lanes_;
+    return {lanes, lanes != nullptr ? workers_ : 0};
+  }
+  Lane& LaneForCaller();
   void Finish(GroupTask& task);
-  bool SweepIfWorthwhile();
+  void Leave(Lane& lane, bool has_pushed);
   void CountDown(bool has_pushed);
+  void WakeAll();
+  bool HasListedTasks() const;
+  GroupTask* TakeFromAnyLane();
   void RunOrDropAll(Worker* worker);
   void DropIfStopped();
   bool Sleep(Worker* worker, absl::Duration timeout);
 
   const Executor* const pool_;
+  const size_t workers_;
   // It changes only under the lock, and only while the count is zero.
   StopPtr stop_;
   std::atomic<bool> has_dropped_ = false;
   int sleepers_wanting_tasks_ = 0;  // Guarded by the lock.
 
-  std::atomic<uint64_t> state_ = 0;
-  std::atomic<GroupTask*> stack_ = nullptr;
+  std::atomic<WorkerLane*> worker_lanes_ = nullptr;  // Made on first use.
+
+  // Keeps the count off the cache line of the above, which every task reads.
+  [[maybe_unused]] char padding_[64];
+  Lane main_;
 };
 
 }  // namespace weft::internal

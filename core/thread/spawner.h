@@ -62,8 +62,8 @@ class Spawner {
   template <typename F, typename... Args>
     requires(sizeof...(Args) > 8)
   [[nodiscard]] auto operator()(Lead lead, F&& f, Args&&... args) const {
-    return launch_.operator()(lead, std::source_location(),
-                              std::forward<F>(f), std::forward<Args>(args)...);
+    return launch_.operator()(lead, std::source_location(), std::forward<F>(f),
+                              std::forward<Args>(args)...);
   }
 
   template <ComesWithout<Lead> F, typename... Args>
@@ -75,8 +75,7 @@ class Spawner {
  private:
   // Calls `launch_` with the parts that are not Absent.
   template <typename... Parts>
-  auto Trim(Lead& lead, std::source_location where,
-            Parts&&... parts) const {
+  auto Trim(Lead& lead, std::source_location where, Parts&&... parts) const {
     constexpr size_t kPresent = (!std::is_same_v<Parts, Absent> + ...);
     std::tuple<Parts&&...> all(std::forward<Parts>(parts)...);
     return [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {

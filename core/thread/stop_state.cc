@@ -33,7 +33,12 @@ StopState::~StopState() = default;
 
 // A loop, since a chain of parents may be long.
 void StopReleaser::operator()(StopState* state) const {
-  while (state != nullptr && state->references_.Release()) {
+  // Only a parent's list or a token's callback reaches it without a reference.
+  const auto is_unreachable = [&state] {
+    return !state->is_shared() && !state->is_connected_ && !state->has_token_;
+  };
+  while (state != nullptr &&
+         (is_unreachable() || state->references_.Release())) {
     state->Detach(state->work_);
     state->Detach(state->other_);
     StopState* const parent = state->work_.parent.release();
@@ -97,7 +102,8 @@ void StopState::Notify(Edges& pending) {
     lock.lock();
   }
   const bool is_first = !std::exchange(has_notified_, true);
-  while (StopListener* const listener = listeners_.PopFront()) listener->OnStop();
+  while (StopListener* const listener = listeners_.PopFront())
+    listener->OnStop();
   // Each time, since a follower may have been connected late.
   while (Edge* const edge = followers_.PopFront()) {
     edge->is_listed = false;
@@ -152,7 +158,8 @@ StopState& StopState::TokenOwner() {
 
 void StopState::Settle() {
   StopState& owner = TokenOwner();
-  if (owner.has_token_ && owner.stop_requested() && !owner.token_.stop_requested()) {
+  if (owner.has_token_ && owner.stop_requested() &&
+      !owner.token_.stop_requested()) {
     owner.RequestStop();
   }
 }
@@ -165,7 +172,8 @@ std::stop_token StopState::token() {
   std::unique_lock lock(owner.mutex_, std::defer_lock);
   if (!owner.is_inherited()) lock.lock();
   if (!owner.has_token_) {
-    // It has no callbacks yet. A stop that we miss here has yet to take the lock.
+    // It has no callbacks yet. A stop that we miss here has yet to take the
+    // lock.
     if (owner.stop_requested()) source.request_stop();
     owner.token_ = source.get_token();
     owner.source_ = std::move(source);

@@ -12,6 +12,7 @@
 #include "weft/base/annotate.h"
 #include "weft/binding/exceptions.h"
 #include "weft/seam/process_exit.h"
+#include "weft/seam/timer_slack.h"
 #include "weft/shared/fork_safe.h"
 #include "weft/shared/list.h"
 #include "weft/thread.h"
@@ -189,6 +190,7 @@ absl::Status TimerService::StartThread(Lock& lock, const char* name,
 }
 
 void TimerService::RunClock(Lock& lock) {
+  backend::RemoveTimerSlack();
   Await(clock_moved_, lock, [this] { return clock_ == ClockIs::kRunning; });
   for (bool has_lingered = false;;) {
     Clock::time_point wake = FindCaller(lock);

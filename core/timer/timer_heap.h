@@ -14,8 +14,9 @@
 
 namespace weft::internal {
 
-// Unlike the standard heap, it keeps each item's `heap_index` up to date, so any
-// item can leave. Those that are due together leave in the order that they came.
+// Unlike the standard heap, it keeps each item's `heap_index` up to date, so
+// any item can leave. Those that are due together leave in the order that they
+// came.
 template <typename T>
 class TimerHeap {
  public:
@@ -37,7 +38,8 @@ class TimerHeap {
     const Entry last = entries_.back();
     entries_.pop_back();
     if (index < entries_.size()) SiftUp(SiftDown(index, last), last);
-    if (entries_.capacity() > kKept && entries_.size() < entries_.capacity() / 8)
+    if (entries_.capacity() > kKept &&
+        entries_.size() < entries_.capacity() / 8)
       Catch([this] { entries_.shrink_to_fit(); });
   }
 

@@ -38,9 +38,8 @@
   EXPECT_TRUE(::weft::test::IsError(::weft::test::StatusOf(result), \
                                     absl::StatusCode::code, text))
 // A failure with this code, whatever it says.
-#define EXPECT_CODE(result, expected)                  \
-  EXPECT_EQ(::weft::test::StatusOf(result).code(), \
-            absl::StatusCode::expected)
+#define EXPECT_CODE(result, expected) \
+  EXPECT_EQ(::weft::test::StatusOf(result).code(), absl::StatusCode::expected)
 // Runs a function in a process of its own, whose expectations count.
 #define EXPECT_IN_NEW_PROCESS(...)                   \
   EXPECT_EXIT(::weft::test::RunAndExit(__VA_ARGS__), \

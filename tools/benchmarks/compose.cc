@@ -29,7 +29,9 @@ constinit const ContextLocal<int> request_id;
 struct Pool {
   explicit Pool(int workers)
       : pool(Must(ThreadPool::Create({.threads = workers}))) {}
-  void RunAndWait(auto root) const { ABSL_CHECK_OK(Must(pool->Submit(root)).Get()); }
+  void RunAndWait(auto root) const {
+    ABSL_CHECK_OK(Must(pool->Submit(root)).Get());
+  }
 
   ContextBinding request = request_id.Bind(17);
   std::unique_ptr<ThreadPool> pool;
@@ -90,8 +92,8 @@ Future<> Hops(Pools& pools, int count, Hop hop) {
   ABSL_CHECK_OK(status);
 }
 
-// From the request until the last of the sleepers, each on its own thread and with
-// its own token, is running again.
+// From the request until the last of the sleepers, each on its own thread and
+// with its own token, is running again.
 template <typename Start>
 void EnterWake(const std::string& contender, Start start) {
   for (const int sleepers : {1, 32}) {
@@ -183,14 +185,14 @@ const Entries entries([] {
     }));
   });
   EnterWake("std::condition_variable_any", [](std::function<void()> on_wake) {
-    return StandardThread{
-        std::jthread([on_wake = std::move(on_wake)](std::stop_token stop) {
-          std::mutex mutex;
-          std::unique_lock lock(mutex);
-          std::condition_variable_any().wait_for(
-              lock, std::move(stop), std::chrono::hours(1), [] { return false; });
-          on_wake();
-        })};
+    return StandardThread{std::jthread([on_wake = std::move(on_wake)](
+                                           std::stop_token stop) {
+      std::mutex mutex;
+      std::unique_lock lock(mutex);
+      std::condition_variable_any().wait_for(
+          lock, std::move(stop), std::chrono::hours(1), [] { return false; });
+      on_wake();
+    })};
   });
 });
 

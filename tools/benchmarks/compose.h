@@ -34,10 +34,10 @@ void EnterFlatGroups(const std::string& contender, Outside outside,
         {"TaskGroup", absl::StrCat(tasks, " tasks, from outside"), tasks},
         contender, [=](Pool& pool) { outside(pool, tasks); });
     const int rounds = 50'000 / tasks;
-    EnterOnAllCpus<Pool>({"TaskGroup", absl::StrCat(tasks, " tasks, from a task"),
-                          tasks * rounds},
-                         contender,
-                         [=](Pool& pool) { inside(pool, tasks, rounds); });
+    EnterOnAllCpus<Pool>(
+        {"TaskGroup", absl::StrCat(tasks, " tasks, from a task"),
+         tasks * rounds},
+        contender, [=](Pool& pool) { inside(pool, tasks, rounds); });
   }
 }
 
@@ -75,8 +75,8 @@ void EnterGathers(const std::string& contender, Round round) {
   }
 }
 
-// `Timers` has a pool with one worker. Add(delay, f) gives a handle, Cancel takes
-// one, and Settle waits until what was cancelled has been freed.
+// `Timers` has a pool with one worker. Add(delay, f) gives a handle, Cancel
+// takes one, and Settle waits until what was cancelled has been freed.
 template <typename Timers>
 void EnterTimers(const std::string& contender) {
   for (const int pending : {1, 1000, 300'000}) {
@@ -100,11 +100,11 @@ void EnterTimers(const std::string& contender) {
         });
   }
   for (const int count : {200, 20'000}) {
-    const Row row = {
-        .table = "Timers",
-        .name = absl::StrCat("99th percentile of lateness, ", count, " in 0.2 s"),
-        .items = 1,
-        .measures_itself = true};
+    const Row row = {.table = "Timers",
+                     .name = absl::StrCat("99th percentile of lateness, ",
+                                          count, " in 0.2 s"),
+                     .items = 1,
+                     .measures_itself = true};
     Enter(row, contender, [count](benchmark::State& state) {
       Timers timers(1);
       while (state.KeepRunning()) {
@@ -114,7 +114,8 @@ void EnterTimers(const std::string& contender) {
         Tally tally(count);
         const auto first = Clock::now() + std::chrono::milliseconds(30);
         for (int i = 0; i < count; ++i) {
-          const auto due = first + std::chrono::microseconds(200'000 / count * i);
+          const auto due =
+              first + std::chrono::microseconds(200'000 / count * i);
           handles.push_back(timers.Add(due - Clock::now(), [&, i, due] {
             lateness[i] = Clock::now() - due;
             tally.Count();

@@ -40,9 +40,8 @@ struct Context {
 };
 
 struct Timers : Context {
-  using Handle =
-      asio::basic_waitable_timer<Clock, asio::wait_traits<Clock>,
-                                 asio::io_context::executor_type>;
+  using Handle = asio::basic_waitable_timer<Clock, asio::wait_traits<Clock>,
+                                            asio::io_context::executor_type>;
   using Context::Context;
 
   Handle Add(std::chrono::nanoseconds delay, auto f) {

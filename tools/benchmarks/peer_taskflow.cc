@@ -54,9 +54,11 @@ const Entries entries([] {
     std::vector<int> values(count);
     std::vector<tf::AsyncTask> tasks(count);
     for (int i = 0; i < count; ++i) {
-      tasks[i] = pool.executor.silent_dependent_async([&, i] { values[i] = i; });
+      tasks[i] =
+          pool.executor.silent_dependent_async([&, i] { values[i] = i; });
     }
-    pool.executor.dependent_async([] {}, tasks.begin(), tasks.end()).second.get();
+    pool.executor.dependent_async([] {}, tasks.begin(), tasks.end())
+        .second.get();
     return values.back();
   });
 });

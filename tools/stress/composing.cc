@@ -81,10 +81,12 @@ class Tree {
       case 9: {
         auto outer = pool_.Submit([this, capture = Capture(), next = random(),
                                    depth] { return Grow(next, depth - 1); });
-        return outer.ok() ? Unwrap(*std::move(outer)) : OrFailed(outer.status());
+        return outer.ok() ? Unwrap(*std::move(outer))
+                          : OrFailed(outer.status());
       }
       case 10:
-        return OrFailed(pool_.Submit(&Tree::Grouped, this, random(), depth - 1));
+        return OrFailed(
+            pool_.Submit(&Tree::Grouped, this, random(), depth - 1));
       case 11:
         return OrFailed(pool_.Submit(&Tree::Nested, this, random(), depth - 1));
       default: {
@@ -92,8 +94,9 @@ class Tree {
         Future<> future = promise.future();
         // It may be dropped, which breaks the promise.
         pool_
-            .SubmitAfter(Moment(random),
-                         [owned = std::move(promise)]() mutable { owned.Set(); })
+            .SubmitAfter(
+                Moment(random),
+                [owned = std::move(promise)]() mutable { owned.Set(); })
             .IgnoreError();
         return future;
       }
@@ -107,7 +110,9 @@ class Tree {
     std::atomic<int>& live;
     std::atomic<int> runs = 0;
   };
-  std::shared_ptr<Counted> Capture() { return std::make_shared<Counted>(live_); }
+  std::shared_ptr<Counted> Capture() {
+    return std::make_shared<Counted>(live_);
+  }
 
   // Work that returns, fails, sleeps or waits on a mutex.
   struct Work {
@@ -125,7 +130,9 @@ class Tree {
           const absl::MutexLock lock(&mutex);
           return Await(mutex, absl::Condition(&never));
         }));
-        { const absl::MutexLock lock(&mutex); }
+        {
+          const absl::MutexLock lock(&mutex);
+        }
         ABSL_CHECK(absl::IsDeadlineExceeded(waiters.Join()));
       }
       return absl::OkStatus();
@@ -181,10 +188,12 @@ class Tree {
   // A worker that waits, so only for work that needs no other worker.
   absl::Status Nested(uint32_t seed, int depth) {
     Random random(seed);
-    Future<> future = OrFailed(pool_.SubmitAfter(Moment(random), Body(random())));
+    Future<> future =
+        OrFailed(pool_.SubmitAfter(Moment(random), Body(random())));
     for (int i = 0; i < depth; ++i) {
       future = std::move(future).Then(
-          pool_, [body = Body(random())](const absl::Status&) { return body(); });
+          pool_,
+          [body = Body(random())](const absl::Status&) { return body(); });
     }
     return future.Get();
   }
@@ -219,7 +228,8 @@ void StressComposing(uint64_t seed) {
   ABSL_CHECK_OK(loop.Start());
   ThreadGroup growers;
   for (int i = 0; i < 3; ++i) {
-    ABSL_CHECK_OK(growers.Spawn([&, next = random()] { GrowTrees(*pool, loop, next); }));
+    ABSL_CHECK_OK(
+        growers.Spawn([&, next = random()] { GrowTrees(*pool, loop, next); }));
   }
   growers.WaitFor(absl::Microseconds(random() % 20'000));
   if (random() % 4 == 0) pool->RequestStop();

@@ -8,9 +8,9 @@
 namespace weft::stress {
 
 // Builds seeded random trees of futures on a new pool and loop, from several
-// threads. It may stop the pool or the loop in the middle. Every Future must end,
-// each body must run once at most, and each capture must be destroyed by the time
-// that its tree is ready. Anything else is fatal.
+// threads. It may stop the pool or the loop in the middle. Every Future must
+// end, each body must run once at most, and each capture must be destroyed by
+// the time that its tree is ready. Anything else is fatal.
 void StressComposing(uint64_t seed);
 
 }  // namespace weft::stress

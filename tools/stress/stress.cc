@@ -183,9 +183,9 @@ void Main() {
   Mix(absl::GetFlag(FLAGS_duration), seed, pulses);
   for (const auto part : {Compose, Schedule}) {
     // On a thread of its own, whose cache of blocks ends with it.
-    ABSL_CHECK_OK(
-        Spawn(part, absl::GetFlag(FLAGS_duration) / 2, seed, std::ref(pulses[0]))
-            ->Join());
+    ABSL_CHECK_OK(Spawn(part, absl::GetFlag(FLAGS_duration) / 2, seed,
+                        std::ref(pulses[0]))
+                      ->Join());
   }
   Churn(absl::GetFlag(FLAGS_churn), pulses[0]);
   const test::Usage after = Settle(threads);
