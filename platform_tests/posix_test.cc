@@ -252,6 +252,7 @@ TEST_F(Fork, InheritedHandlesAreHarmless) {
 }
 
 TEST_F(Fork, TheChildHasTimersAndInterruptsOfItsOwn) {
+  if (IsSanitized()) GTEST_SKIP() << "a sanitizer's locks do not survive fork";
   const auto pool = Must(ThreadPool::Create({.threads = 1}));
   auto inherited = Must(pool->SubmitAfter(absl::Hours(1), [] {}));
   std::atomic<bool> is_interrupted = false;
