@@ -9,6 +9,7 @@ cc_library(
         "//core:context",
         "//core:culture",
         "//core:main_scope",
+        "//core:parallel",
         "//core:stop",
         "//core:synchronization_context",
         "//core:task_group",

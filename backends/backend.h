@@ -21,6 +21,7 @@
 #include "weft/seam/interrupts.h"    // IWYU pragma: export
 #include "weft/seam/last_error.h"    // IWYU pragma: export
 #include "weft/seam/process_exit.h"  // IWYU pragma: export
+#include "weft/seam/process_fence.h"  // IWYU pragma: export
 #include "weft/seam/recovery.h"      // IWYU pragma: export
 #include "weft/seam/settings.h"      // IWYU pragma: export
 #include "weft/seam/threads.h"       // IWYU pragma: export

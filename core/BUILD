@@ -17,6 +17,7 @@ exports_files(
         "culture": "culture",
         "future": "executor",
         "main_scope": "foreground",
+        "parallel": "parallel",
         "run_loop": "executor",
         "stop": "stop",
         "synchronization_context": "executor",

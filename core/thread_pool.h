@@ -31,6 +31,7 @@
 namespace weft {
 namespace internal {
 
+class Region;
 class Workers;
 
 template <typename F>
@@ -179,6 +180,7 @@ class ThreadPool {
 
  private:
   friend class TaskGroup;
+  friend class internal::Region;
   friend struct internal::Place;
 
   static constexpr internal::Deadline kNoDeadline = {};

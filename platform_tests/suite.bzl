@@ -82,6 +82,7 @@ def weft_conformance_suite(name, backend_name):
         "linux": dict(data = [":every_feature", ":only_a_pool", ":only_threads"], target_compatible_with = [_LINUX]),
         "main_scope": dict(deps = [_ALLOCATIONS]),
         "options": {},
+        "parallel": dict(deps = [_ALLOCATIONS]),
         "pool": dict(deps = [_ALLOCATIONS]),
         "pool_reset": {},
         "posix": dict(target_compatible_with = _except_on(_WINDOWS)),

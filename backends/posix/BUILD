@@ -54,6 +54,7 @@ weft_library(
         "//conditions:default": [
             "cpu_clock.cc",
             "linux.cc",
+            "membarrier.cc",
         ],
     }),
     hdrs = [

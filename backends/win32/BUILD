@@ -7,6 +7,7 @@ weft_library(
         "current.cc",
         "interrupts.cc",
         "locale.cc",
+        "process_fence.cc",
         "settings.cc",
         "thread.cc",
     ],

@@ -106,6 +106,16 @@ class ThreadContext final : public ThreadData {
 
   const ContextMap& values() const { return frame_->values; }
 
+  // Whether CaptureInto would give that map.
+  bool WouldCapture(const ContextMap& map) const {
+    return frame_->values == map && frame_->suppressions == 0;
+  }
+  // Usually quicker than the copy constructor. The caller must push the result.
+  Snapshot Copy(const Snapshot& snapshot) {
+    return {snapshot.values == values() ? spare_.Copy(values()) : snapshot.values,
+            snapshot.entrances};
+  }
+
   // Binds `value`, or suppresses flow if it is null, until the record ends.
   std::unique_ptr<BindingRecord> Bind(std::unique_ptr<ContextLeaf> value);
 

@@ -20,6 +20,7 @@
 #include "weft/executor/waiting_room.h"
 #include "weft/executor/worker_queue.h"
 #include "weft/executor/worker_set.h"
+#include "weft/shared/processor.h"
 #include "weft/thread/stop_state.h"
 
 namespace weft::internal {
@@ -73,6 +74,12 @@ class Scheduler final : public Executor {
 
   WorkerState& state(size_t worker) { return states_[worker]; }
   size_t queued() const { return CountQueued(SIZE_MAX); }
+
+  // Only a hint, but quick.
+  bool HasQueuedTasks() const { return CountQueued(1) > 0; }
+  bool is_stopped() const { return is_stopped_; }
+  StopState& stop_state() { return *stop_; }
+  const FloatMode& float_mode() const { return float_mode_; }  // Its creator's.
 
   // Each takes over `task` on success. The first is for one of the workers.
   ABSL_ATTRIBUTE_ALWAYS_INLINE absl::Status AddNested(Task& task,
@@ -160,6 +167,7 @@ class Scheduler final : public Executor {
   void EndIfIdle();
 
   const size_t max_queued_;
+  const FloatMode float_mode_ = FloatMode::Current();
   const StopPtr stop_ = NewStopState();
   WorkerSet listed_;  // The workers whose queues may have tasks.
   std::deque<WorkerState> states_;

@@ -112,7 +112,7 @@ void Worker::WithChangesUndone(F f) {
 }
 
 bool Worker::HasRoomOnStack() const {
-  return stack_top_ - StackPosition() < thread_->stack_size / 2;
+  return StackPosition() > stack_floor();
 }
 
 ABSL_ATTRIBUTE_ALWAYS_INLINE inline bool Worker::TryTakeAndRun(

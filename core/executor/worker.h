@@ -15,6 +15,7 @@
 #include "weft/executor/undo_log.h"
 #include "weft/shared/processor.h"
 #include "weft/thread/observer.h"
+#include "weft/thread/thread_state.h"
 
 namespace weft::internal {
 
@@ -54,6 +55,9 @@ class Worker {
   Task* running() const { return runner_.running(); }
   // The worker that this one stands in for, or null.
   const Worker* blocked() const { return blocked_; }
+
+  // Where half of its stack is used.
+  uintptr_t stack_floor() const { return stack_top_ - thread_->stack_size / 2; }
 
   // Makes the caller this worker, and its present state the original one.
   void Begin();

@@ -71,6 +71,9 @@ class StopState : private ForkWitness {
     return {work_.parent.get(), other_.parent.get(), borrows_token_};
   }
 
+  // It changes with every stop in the process.
+  static uint64_t stops() { return stops_; }
+
   bool stop_requested() {
     return is_requested_ || (looked_at_ != stops_ && LookUp());
   }

@@ -1,0 +1,10 @@
+#include "weft/seam/process_fence.h"
+
+#include "absl/base/attributes.h"
+
+namespace weft::backend {
+
+ABSL_ATTRIBUTE_WEAK bool CanFenceProcess() { return false; }
+ABSL_ATTRIBUTE_WEAK bool FenceProcess() { return false; }
+
+}  // namespace weft::backend

@@ -1,0 +1,267 @@
+#include "weft/parallel/job_stack.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <new>
+#include <utility>
+#include <vector>
+
+#include "weft/binding/call.h"
+#include "weft/binding/exceptions.h"
+#include "weft/executor/scheduler.h"
+#include "weft/executor/task.h"
+#include "weft/parallel/region.h"
+#include "weft/seam/process_fence.h"
+#include "weft/seam/threads.h"
+#include "weft/shared/processor.h"
+#include "weft/thread/observer.h"
+#include "weft/thread/parker.h"
+#include "weft/thread/spin.h"
+#include "weft/thread/stop_state.h"
+
+namespace weft::internal {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// One for each pool that the thread has forked on.
+struct OwnStacks final : ThreadData {
+  std::vector<std::shared_ptr<JobStack>> stacks;
+};
+
+struct StacksObserver final : ThreadObserver {
+  constexpr StacksObserver() : ThreadObserver(Stage::kMemory) {}
+};
+constinit StacksObserver observer;
+
+ForkPtr Share(ForkState& fork) {
+  return ForkPtr(static_cast<ForkState*>(fork.Share().release()));
+}
+
+// For about as long as it takes to move a job to another CPU and its result back.
+void Hesitate() {
+  if (!backend::MaySpin()) return;
+  const Clock::time_point end = Clock::now() + SpinPolicy::kMaxSpin / 25;
+  while (Clock::now() < end) CpuRelax();
+}
+
+}  // namespace
+
+JobStack::JobStack(Scheduler& pool)
+    : pool_(pool),
+      pool_life_(pool.weak_from_this()),
+      shares_all_(!backend::CanFenceProcess()) {
+  SetLimit(0);
+}
+
+JobStack& JobStack::Own(Scheduler& pool) {
+  auto* const own = ObservedThread::FindOrMake<OwnStacks>(observer);
+  if (own == nullptr) ThrowBadAlloc();
+  // A weak pointer keeps a pool's address from being used again.
+  for (const std::shared_ptr<JobStack>& stack : own->stacks) {
+    if (&stack->pool_ == &pool) return *stack;
+  }
+  std::erase_if(own->stacks,
+                [](const auto& stack) { return stack->pool_life_.expired(); });
+  return *own->stacks.emplace_back(std::make_shared<JobStack>(pool));
+}
+
+// The owner -------------------------------------------------------------------
+
+void JobStack::Grow() {
+  const size_t capacity = std::max<size_t>(2 * capacity_, 64);
+  auto jobs = std::make_unique<Job*[]>(capacity);
+  const std::lock_guard lock(mutex_);
+  std::copy_n(jobs_.get(), capacity_, jobs.get());
+  jobs_.swap(jobs);
+  capacity_ = capacity;
+}
+
+// Relaxed: the owner acts on what it reads of these only under the lock, or after a
+// thief's FenceProcess.
+void JobStack::SetLimit(size_t limit) {
+  limit_.store(limit, std::memory_order_relaxed);
+  push_limit_.store(shares_all_ ? kEveryPush : limit, std::memory_order_relaxed);
+}
+
+void JobStack::FinishPush() {
+  if (pool_.is_inherited()) return;
+  std::unique_lock lock(mutex_);
+  const size_t top = top_;
+  const size_t limit = limit_;
+  // The older half is the larger jobs.
+  SetLimit(shares_all_         ? top
+           : bottom_ == limit ? (limit + top + 1) / 2
+                              : limit);
+  if (sleepers_ > 0) changed_.notify_all();
+  if (std::exchange(is_watched_, true)) return;
+  lock.unlock();
+  Invite();
+}
+
+ForkPtr JobStack::FinishPop(size_t index) {
+  std::unique_lock lock(mutex_, std::defer_lock);
+  if (!pool_.is_inherited()) lock.lock();
+  if (index < bottom_) {
+    SetTop(index + 1);
+    return Share(*jobs_[index]->state);
+  }
+  if (index == bottom_) missed_.store(missed_ + 1, std::memory_order_relaxed);
+  SetLimit(std::min<size_t>(limit_, index));
+  if (index >= states_) return nullptr;
+  states_ = index;
+  return ForkPtr(jobs_[index]->state);
+}
+
+void JobStack::PopStolen(size_t index) {
+  const ForkPtr stacks_own(jobs_[index]->state);
+  std::unique_lock lock(mutex_, std::defer_lock);
+  if (!pool_.is_inherited()) lock.lock();
+  SetTop(index);
+  bottom_.store(index, std::memory_order_relaxed);
+  states_ = index;
+  SetLimit(index);
+}
+
+void JobStack::Announce(ForkState& fork) {
+  const std::lock_guard lock(mutex_);
+  fork.is_done = true;
+  if (sleepers_ > 0) changed_.notify_all();
+}
+
+// Stops -----------------------------------------------------------------------
+
+// For a fork of `region` at that index, or the work inside the forks below it.
+StopState& JobStack::ParentOf(size_t index, Region& region) {
+  if (index > 0 && jobs_[index - 1]->region == &region) {
+    return *jobs_[index - 1]->state;
+  }
+  return region.OwnStop();
+}
+
+void JobStack::MakeStates(size_t count) {
+  for (; states_ < count; ++states_) {
+    Job& job = *jobs_[states_];
+    job.state = new (std::nothrow) ForkState(ParentOf(states_, *job.region), job);
+    if (job.state == nullptr) ThrowBadAlloc();
+  }
+}
+
+StopState& JobStack::InnermostStop(Region& region) {
+  std::unique_lock lock(mutex_, std::defer_lock);
+  if (!pool_.is_inherited()) lock.lock();
+  // An inner region may be asking for the stop of this one.
+  size_t count = top_;
+  while (count > region.base() && jobs_[count - 1]->region != &region) --count;
+  SetLimit(std::max<size_t>(limit_, count));  // So that each pop frees its state.
+  MakeStates(count);
+  return ParentOf(count, region);
+}
+
+bool JobStack::IsStopped(Region& region) {
+  if (pool_.is_inherited()) return true;
+  const std::lock_guard lock(mutex_);
+  return states_ > region.base() ? jobs_[states_ - 1]->state->stop_requested()
+                                 : region.IsStoppedAsAWhole();
+}
+
+// Thieves ---------------------------------------------------------------------
+
+// We write `limit_` and then read `top_`; a pop does the opposite. FenceProcess puts
+// a fence into both, so we see the pop, or it sees the new limit and waits for the
+// lock.
+void JobStack::ShareByForce() {
+  const size_t old = limit_;
+  const size_t wanted = std::max<size_t>((old + top_ + 1) / 2, old);
+  SetLimit(wanted);
+  if (!backend::FenceProcess()) {
+    shares_all_ = true;
+    return SetLimit(old);
+  }
+  SetLimit(std::clamp<size_t>(top_, old, wanted));
+}
+
+ForkPtr JobStack::TrySteal(JobStack& thief, const ForkState* unless_done) {
+  if (!CanBeRobbed()) return nullptr;
+  // If jobs have been short, it is quicker for the owner to run them.
+  if (const uint32_t missed = missed_; missed != missed_at_last_theft_) {
+    Hesitate();
+    if (missed != missed_) return nullptr;
+  }
+  std::unique_lock lock(mutex_);
+  if (bottom_ == limit_ && CanBeRobbed()) {
+    push_limit_.store(kEveryPush, std::memory_order_relaxed);
+    lock.unlock();
+    Hesitate();
+    lock.lock();
+    if (bottom_ == limit_ && CanBeRobbed()) ShareByForce();
+  }
+  const size_t index = bottom_;
+  if (index == limit_ || (unless_done != nullptr && unless_done->is_done) ||
+      Catch([&] { MakeStates(index + 1); })) {
+    return nullptr;
+  }
+  bottom_ = index + 1;
+  missed_at_last_theft_ = missed_.load();
+  // Ahead of need, if that was the last.
+  if (bottom_ == limit_) push_limit_.store(kEveryPush, std::memory_order_relaxed);
+  ForkState& fork = *jobs_[index]->state;
+  fork.thief = thief.shared_from_this();
+  return Share(fork);
+}
+
+void JobStack::Await(const ForkState& stolen, bool wants_jobs) {
+  std::unique_lock lock(mutex_);
+  ++sleepers_;
+  internal::Await(changed_, lock, [&] {
+    return stolen.is_done || (wants_jobs && CanBeRobbed());
+  });
+  --sleepers_;
+}
+
+// Workers come to steal by way of an ordinary task, so they treat the work as fairly
+// as any other. While the stack has jobs, one such task is queued or running.
+void JobStack::Invite() {
+  std::unique_ptr<Task> task(
+      NewCall<ScheduledTask>([self = shared_from_this()] { self->Watch(); }));
+  bool is_queued = false;
+  if (task != nullptr) Catch([&] { is_queued = pool_.AddReady(*task).ok(); });
+  if (is_queued) {
+    task.release();  // NOLINT(bugprone-unused-return-value)
+    return;
+  }
+  const std::lock_guard lock(mutex_);
+  is_watched_ = false;  // The owner can do it all.
+}
+
+void JobStack::InviteAgainOrRetire() {
+  std::unique_lock lock(mutex_);
+  is_watched_ = CanBeRobbed();
+  if (!is_watched_) return;
+  lock.unlock();
+  Invite();
+}
+
+// It stays for a moment, which spares a run of short loops from inviting each time.
+void JobStack::Watch() {
+  JobStack* own = nullptr;
+  Catch([&] { own = &Own(pool_); });
+  ForkPtr fork;
+  const Clock::time_point end = Clock::now() + SpinPolicy::kMaxSpin;
+  while (own != nullptr && own != this && (fork = TrySteal(*own)) == nullptr &&
+         Clock::now() < end && !pool_.HasQueuedTasks() &&
+         SpinUntil([this] {
+           Hesitate();
+           return CanBeRobbed() || pool_.HasQueuedTasks();
+         })) {
+  }
+  InviteAgainOrRetire();
+  if (fork != nullptr) Region::RunStolen(*fork);
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,212 @@
+#include "weft/parallel/region.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <optional>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "weft/base/annotate.h"
+#include "weft/binding/exceptions.h"
+#include "weft/binding/result.h"
+#include "weft/context/propagators.h"
+#include "weft/context/thread_context.h"
+#include "weft/executor/scheduler.h"
+#include "weft/executor/task.h"
+#include "weft/executor/worker.h"
+#include "weft/executor/workers.h"
+#include "weft/parallel/job_stack.h"
+#include "weft/shared/processor.h"
+#include "weft/stop/current_stop.h"
+#include "weft/thread.h"
+#include "weft/thread/spin.h"
+#include "weft/thread/stop_state.h"
+#include "weft/thread/thread_state.h"
+#include "weft/thread_pool.h"
+
+namespace weft::internal {
+namespace {
+
+// Below this, forks go on on a new thread's stack.
+uintptr_t StackFloor(const ThreadState& thread) {
+  if (const Worker* const worker = Worker::Current()) return worker->stack_floor();
+  // We do not know how much is used already, nor for some threads how much there is.
+  constexpr size_t kIfUnknown = 256 << 10;
+  return StackPosition() - (thread.stack_size != 0 ? thread.stack_size / 2 : kIfUnknown);
+}
+
+absl::Status InheritedError() {
+  return absl::FailedPreconditionError(
+      "weft: fork left the pool's workers in the parent process");
+}
+
+bool IsReal(const Failure& failure) {
+  return !failure.ok() && !absl::IsCancelled(failure.status);
+}
+
+}  // namespace
+
+constinit thread_local Region* Region::current_ = nullptr;
+
+// Opening and closing -----------------------------------------------------------
+
+Region::Region(PoolAndPlace call, Scheduler& scheduler, StopState& parent,
+               Snapshot snapshot)
+    // We cannot see whether another library's state has changed.
+    : reusable_for_(HasPropagators() ? nullptr : &call.pool),
+      thread_(ThreadState::CurrentOrDie()),
+      context_(ThreadContext::Current()),
+      stack_(JobStack::Own(scheduler)),
+      stack_floor_(current_ != nullptr ? current_->stack_floor_ : StackFloor(thread_)),
+      snapshot_(std::move(snapshot)),
+      call_(call),
+      scheduler_(scheduler),
+      base_(stack_.size()),
+      parent_stop_(parent) {
+  context_.Push(context_.Copy(snapshot_));
+  scheduler.float_mode().MakeCurrent();
+  thread_.work = this;
+  current_ = this;
+}
+
+Region::~Region() {
+  current_ = outer_;
+  thread_.work = outer_work_;
+  if (own_stop_ != nullptr) own_stop_->End();
+  context_.Pop();
+  float_mode_.MakeCurrent();
+}
+
+absl::Status Region::Open(PoolAndPlace call, Body body) {
+  const Scheduler& scheduler = call.pool.workers_->scheduler();
+  if (scheduler.is_inherited()) return InheritedError();
+  if (scheduler.is_stopped()) {
+    return absl::FailedPreconditionError("weft: the pool has been stopped");
+  }
+  StopState& parent = CurrentStop();
+  if (current_ != nullptr && StackPosition() <= current_->stack_floor_) {
+    return RunOnNewStack(call, parent, body);
+  }
+  return Run(call, parent, body);
+}
+
+absl::Status Region::Run(PoolAndPlace call, StopState& parent, Body body) {
+  Snapshot snapshot;
+  ThreadContext::CaptureInto(snapshot);
+  Region region(call, call.pool.workers_->scheduler(), parent, std::move(snapshot));
+  return region.IsStopped() ? NotRunError() : body(region);
+}
+
+// On a worker, Get finds a stand-in. Any other caller must not wait for a worker,
+// since they may all be waiting for it.
+absl::Status Region::RunOnNewStack(PoolAndPlace call, StopState& parent, Body body) {
+  const auto run = [&] { return Run(call, parent, body); };
+  if (call.pool.CurrentWorker().has_value()) {
+    auto future = call.pool.Submit(run);
+    if (!future.ok()) return future.status();
+    const absl::Status status = future->Get();
+    if (!future->valid()) return status;
+    future->RequestStop();  // It refers to this frame.
+    return future->Get().ok() ? absl::OkStatus() : status;
+  }
+  auto thread = Spawn({.on_exception = OnException::kRethrowInJoin}, run);
+  if (thread.ok()) return thread->Join();
+  return Annotate("weft: a parallel call is nested too deeply for the caller's stack",
+                  thread.status());
+}
+
+void Region::RunStolen(ForkState& fork) {
+  const Region& forker = *fork.job.region;
+  Scheduler& scheduler = forker.scheduler_;
+  Failure& failure = fork.failure;
+  failure.exception = Catch([&] {
+    Region region(forker.call_, scheduler, fork, forker.snapshot_);
+    failure.status = region.IsStopped() ? NotRunError() : fork.job.run(fork.job, region);
+  });
+  if (scheduler.is_inherited()) return;
+  if (!failure.ok()) fork.NoteFailure();
+  fork.thief->Announce(fork);
+}
+
+size_t Region::workers() const { return call_.pool.workers_->size(); }
+
+// Stops -----------------------------------------------------------------------
+
+StopState& Region::OwnStop() {
+  if (own_stop_ == nullptr) {
+    own_stop_.reset(new (std::nothrow) CachedStop(
+        {.work = &parent_stop_, .other = &scheduler_.stop_state()}));
+    if (own_stop_ == nullptr) ThrowBadAlloc();
+  }
+  return *own_stop_;
+}
+
+bool Region::IsStoppedAsAWhole() {
+  return parent_stop_.stop_requested() || scheduler_.is_stopped();
+}
+
+bool Region::LookForStop() {
+  const uint64_t stops = StopState::stops();
+  // With no fork of its own under way, it needs no lock.
+  if (stack_.size() == base_ ? IsStoppedAsAWhole() : stack_.IsStopped(*this)) {
+    return true;
+  }
+  looked_at_ = stops;
+  return false;
+}
+
+// Joining ---------------------------------------------------------------------
+
+std::optional<absl::Status> Region::Join(size_t index, const absl::Status& first) {
+  const ForkPtr fork = stack_.FinishPop(index);
+  if (fork == nullptr) return std::nullopt;
+  if (fork->thief == nullptr) {
+    fork->End();
+    return std::nullopt;
+  }
+  Failure own = {.status = first};
+  const bool own_came_first = !own.ok() && fork->NoteFailure();
+  Failure other = AwaitThief(index, *fork);
+  // A half that the other's failure has cancelled is no cause.
+  if (own.ok() || (IsReal(other) && !(IsReal(own) && own_came_first))) {
+    std::swap(own, other);
+  }
+  Log(other);
+  return std::move(own).Deliver();
+}
+
+void Region::Abandon(size_t index) {
+  if (stack_.TryPop(index)) return;
+  const ForkPtr fork = stack_.FinishPop(index);
+  if (fork == nullptr) return;
+  if (fork->thief == nullptr) return fork->End();
+  fork->NoteFailure();
+  Log(AwaitThief(index, *fork));
+}
+
+// Until the thief is done, all of its jobs are parts of ours. So we can run those
+// meanwhile, and yet never anything unrelated.
+Failure Region::AwaitThief(size_t index, ForkState& fork) {
+  JobStack& thief = *fork.thief;
+  const bool has_room = StackPosition() > stack_floor_;
+  while (!fork.is_done && !scheduler_.is_inherited()) {
+    if (const ForkPtr part = has_room ? thief.TrySteal(stack_, &fork) : nullptr) {
+      RunStolen(*part);
+    } else if (!SpinUntil([&] { return fork.is_done || (has_room && thief.CanBeRobbed()); })) {
+      thief.Await(fork, has_room);
+    }
+  }
+  fork.End();
+  stack_.PopStolen(index);
+  return fork.is_done ? std::move(fork.failure) : Failure{InheritedError()};
+}
+
+void Region::Log(const Failure& failure) const {
+  if (!IsReal(failure)) return;
+  failure.Log(absl::StrCat("a part of the parallel work started at ",
+                           call_.where.file_name(), ":", call_.where.line()));
+}
+
+}  // namespace weft::internal
