@@ -4,6 +4,7 @@ genrule(
     name = "examples",
     srcs = [
         "guide.md",
+        "parallel.md",
         "work.md",
         "//:README.md",
     ],

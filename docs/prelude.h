@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
+#include <cstdint>
 #include <functional>
 #include <iostream>
 #include <sstream>
@@ -21,6 +23,7 @@
 #include "weft/culture.h"
 #include "weft/future.h"
 #include "weft/main_scope.h"
+#include "weft/parallel.h"
 #include "weft/stop.h"
 #include "weft/synchronization_context.h"
 #include "weft/task_group.h"

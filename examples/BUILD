@@ -7,6 +7,11 @@ example(name = "autorelease")
 
 example(name = "desktop")
 
+example(
+    name = "word_count",
+    deps = ["@abseil-cpp//absl/container:flat_hash_map"],
+)
+
 cc_library(
     name = "serve",
     srcs = ["server.cc"],

@@ -3,6 +3,7 @@
 #include "weft/test/faults.h"
 
 #include <atomic>
+#include <cstdint>
 #include <functional>
 #include <new>
 #include <set>
@@ -14,6 +15,7 @@
 #include "weft/context.h"
 #include "weft/future.h"
 #include "weft/main_scope.h"
+#include "weft/parallel.h"
 #include "weft/stop.h"
 #include "weft/task_group.h"
 #include "weft/test/allocations.h"
@@ -296,6 +298,12 @@ constexpr Composed kComposed[] = {
       TaskGroup group(pool, {source.get_token(), absl::Hours(1)});
       const absl::Status status = group.Schedule(work);
       return status.ok() ? group.Join() : status;
+    },
+    [](ThreadPool& pool, const std::function<void()>& work) {
+      return ParallelFor(pool, 0, 100, [&work](int64_t i) {
+        CurrentStopToken();
+        if (i == 99) work();
+      });
     },
     [](ThreadPool& /*pool*/, const std::function<void()>& work) {
       ThreadGroup group({CurrentStopToken(), absl::Hours(1)});

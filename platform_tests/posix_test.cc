@@ -15,6 +15,7 @@
 #include "weft/backend.h"
 #include "weft/compat.h"
 #include "weft/main_scope.h"
+#include "weft/parallel.h"
 #include "weft/stop.h"
 #include "weft/synchronization_context.h"
 #include "weft/task_group.h"
@@ -235,6 +236,7 @@ TEST_F(Fork, InheritedHandlesAreHarmless) {
     EXPECT_ERROR(thread.Join(), kFailedPrecondition, "fork");
     EXPECT_ERROR(future.Get(), kFailedPrecondition, "fork");
     EXPECT_ERROR(pool->Schedule([] {}), kFailedPrecondition, "fork");
+    EXPECT_ERROR(ParallelInvoke(*pool, [] {}), kFailedPrecondition, "fork");
     EXPECT_ERROR(group->Join(), kFailedPrecondition, "fork");
     EXPECT_ERROR(loop->Post([] {}), kFailedPrecondition, "fork");
     EXPECT_EQ(ListThreads().size(), 1U);
@@ -268,6 +270,7 @@ TEST_F(Fork, TheChildHasTimersAndInterruptsOfItsOwn) {
         std::move(inherited).Then(*own, [](absl::Status s) { return s; }).Get(),
         kFailedPrecondition, "fork");
     EXPECT_OK(Must(own->SubmitAfter(absl::Milliseconds(1), [] {})).Get());
+    EXPECT_OK(ParallelFor(*own, 0, 1000, [](int64_t) {}));
     caught = {};
     absl::Notification has_run;
     const Registration again = Must(OnInterrupt([&] { has_run.Notify(); }));

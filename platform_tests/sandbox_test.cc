@@ -5,11 +5,14 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
+#include "absl/synchronization/blocking_counter.h"
 #include "weft/main_scope.h"
+#include "weft/parallel.h"
 #include "weft/run_loop.h"
 #include "weft/stop.h"
 #include "weft/test/testing.h"
@@ -74,9 +77,13 @@ constexpr uint32_t kAllowed[] = {
 #endif
 };
 
-void EnterSandbox() {
+void EnterSandbox(bool refuses_membarrier = false) {
   std::vector<sock_filter> filter = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
+  if (refuses_membarrier) {
+    filter.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1));
+    filter.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM));
+  }
   for (const uint32_t call : kAllowed) {
     filter.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1));
     filter.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
@@ -128,6 +135,24 @@ TEST_F(SandboxDeathTest, EveryFeatureWorks) {
     EXPECT_OK(OnInterrupt([] {}));
     TrimStackCache();
   });
+}
+
+// The first part waits for the others, which its thread has had no chance to share.
+void ExpectEveryPartToStart(ThreadPool& pool) {
+  absl::BlockingCounter others(3);
+  EXPECT_OK(ParallelFor(pool, 0, 4, [&](int64_t i) {
+    i == 0 ? others.Wait() : static_cast<void>(others.DecrementCount());
+  }));
+}
+
+TEST_F(SandboxDeathTest, ParallelWorkSpreadsWithOrWithoutMembarrier) {
+  for (const bool is_refused : {false, true}) {
+    EXPECT_IN_NEW_PROCESS([is_refused] {
+      EnterSandbox(is_refused);
+      const auto pool = Must(ThreadPool::Create({.threads = 1}));
+      for (int i = 0; i < 20; ++i) ExpectEveryPartToStart(*pool);
+    });
+  }
 }
 
 TEST_F(SandboxDeathTest, StacksKeepTheirBound) {

@@ -177,6 +177,14 @@ FAULTS = [
           "Phase::kEndedStopped : Phase::kRunning;"),
     Fault("composed: ended tasks pile up in a group", "task_group", "core/task_group/lane.h",
           "kSlack = 64;", "kSlack = 1 << 29;"),
+    Fault("parallel: a private job stays hidden", "parallel", "core/parallel/job_stack.cc",
+          "&& CanBeRobbed()) ShareByForce();", "&& CanBeRobbed()) SetLimit(limit_);"),
+    Fault("parallel: a waiter sleeps through its thief's forks", "parallel",
+          "core/parallel/region.cc", "thief.Await(fork, has_room);", "thief.Await(fork, false);"),
+    Fault("parallel: a thief's failure stops nothing", "parallel", "core/parallel/region.cc",
+          "if (!failure.ok()) fork.NoteFailure();", ""),
+    Fault("parallel: an inner call has the outer one's context", "parallel",
+          "core/context/thread_context.h", "frame_->values == map &&", "(map == map) &&"),
 ]
 
 

@@ -3,8 +3,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <atomic>
-
 #include "weft/backend.h"
 
 namespace weft::backend {
@@ -16,18 +14,12 @@ constexpr int kRegisterPrivateExpedited = 1 << 4;
 
 bool Membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0) == 0; }
 
-// At load, since registering takes milliseconds once there is a second thread. Until
-// then the answer is no.
-std::atomic<bool> is_available = Membarrier(kRegisterPrivateExpedited);
+// At load, since it takes milliseconds once there is a second thread. Without it, each
+// fence fails.
+[[maybe_unused]] const bool is_registered = Membarrier(kRegisterPrivateExpedited);
 
 }  // namespace
 
-bool CanFenceProcess() { return is_available; }
-
-bool FenceProcess() {
-  if (Membarrier(kPrivateExpedited)) return true;
-  is_available = false;
-  return false;
-}
+bool FenceProcess() { return Membarrier(kPrivateExpedited); }
 
 }  // namespace weft::backend

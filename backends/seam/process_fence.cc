@@ -4,7 +4,6 @@
 
 namespace weft::backend {
 
-ABSL_ATTRIBUTE_WEAK bool CanFenceProcess() { return false; }
 ABSL_ATTRIBUTE_WEAK bool FenceProcess() { return false; }
 
 }  // namespace weft::backend

@@ -6,11 +6,8 @@
 
 namespace weft::backend {
 
-// Whether FenceProcess is worth a try.
-bool CanFenceProcess();
-
 // Every thread of the process passes a full memory fence, at some point during this
-// call. Returns false if the OS refuses, after which CanFenceProcess is false.
+// call. Returns false if the OS cannot do that, or refuses.
 bool FenceProcess();
 
 }  // namespace weft::backend

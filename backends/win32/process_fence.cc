@@ -11,8 +11,6 @@ const bool is_real_windows =
 
 }  // namespace
 
-bool CanFenceProcess() { return is_real_windows; }
-
 bool FenceProcess() {
   if (is_real_windows) FlushProcessWriteBuffers();
   return is_real_windows;

@@ -55,7 +55,8 @@ void Hesitate() {
 JobStack::JobStack(Scheduler& pool)
     : pool_(pool),
       pool_life_(pool.weak_from_this()),
-      shares_all_(!backend::CanFenceProcess()) {
+      // A real try, since the program may have entered a sandbox since the last.
+      shares_all_(!backend::FenceProcess()) {
   SetLimit(0);
 }
 

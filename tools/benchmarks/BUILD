@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 
 # The peers' libraries are the machine's own, so they race only where the
 # compiler is too.
@@ -11,9 +11,49 @@ config_setting(
     ],
 )
 
+cc_library(
+    name = "headers",
+    hdrs = glob(["*.h"]),
+    tags = ["manual"],
+    deps = [
+        "//:weft",
+        "//platform_tests/support:os",
+        "@abseil-cpp//absl/log:absl_check",
+        "@abseil-cpp//absl/strings:str_format",
+        "@abseil-cpp//absl/synchronization",
+        "@google_benchmark//:benchmark",
+    ],
+)
+
+# At -O3, since GCC 12 vectorises few loops below that.
+cc_library(
+    name = "parallel",
+    srcs = ["parallel.cc"] + select({
+        ":has_peers": glob(["parallel_*.cc"]),
+        "//conditions:default": [],
+    }),
+    copts = ["-O3"] + select({
+        ":has_peers": ["-fopenmp"],
+        "//conditions:default": [],
+    }),
+    linkopts = select({
+        ":has_peers": ["-fopenmp"],
+        "//conditions:default": [],
+    }),
+    tags = ["manual"],
+    deps = [":headers"] + select({
+        ":has_peers": [
+            "@weft_dev//:taskflow",
+            "@weft_dev//:tbb",
+        ],
+        "//conditions:default": [],
+    }),
+    alwayslink = True,
+)
+
 cc_binary(
     name = "race",
-    srcs = glob(["*.h"]) + ["race.cc"] + select({
+    srcs = ["race.cc"] + select({
         "@platforms//os:windows": ["windows.cc"],
         "//conditions:default": [
             "compose.cc",
@@ -28,14 +68,10 @@ cc_binary(
         "//conditions:default": [],
     }),
     tags = ["manual"],
-    deps = [
-        "//:weft",
-        "//platform_tests/support:os",
-        "@abseil-cpp//absl/log:absl_check",
-        "@abseil-cpp//absl/strings:str_format",
-        "@abseil-cpp//absl/synchronization",
-        "@google_benchmark//:benchmark",
-    ] + select({
+    deps = [":headers"] + select({
+        "@platforms//os:windows": [],
+        "//conditions:default": [":parallel"],
+    }) + select({
         ":has_peers": [
             "@weft_dev//:asio",
             "@weft_dev//:boost_thread",

@@ -1,7 +1,9 @@
 #include "tools/stress/composing.h"
 
+#include <array>
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <random>
@@ -17,6 +19,7 @@
 #include "tools/stress/ledger.h"
 #include "weft/context.h"
 #include "weft/future.h"
+#include "weft/parallel.h"
 #include "weft/run_loop.h"
 #include "weft/stop.h"
 #include "weft/task_group.h"
@@ -122,6 +125,7 @@ class Tree {
       ++Account::bodies_run;
       if (choice % 16 == 0) return absl::NotFoundError("on purpose");
       if (choice % 16 == 1) return SleepFor(absl::Microseconds(choice % 100));
+      if (choice % 16 == 3) return tree->Forked(choice, /*depth=*/2);
       if (choice % 64 == 2) {
         absl::Mutex mutex;
         ThreadGroup waiters({.timeout = absl::Microseconds(choice % 200)});
@@ -183,6 +187,32 @@ class Tree {
     }
     if (random() % 8 == 0) group.RequestStop();
     return random() % 8 == 0 ? absl::OkStatus() : group.Join();
+  }
+
+  // Nested loops, some of whose items are slow or fail.
+  absl::Status Forked(uint32_t seed, int depth) const {
+    constexpr int64_t kItems = 6;
+    std::array<int, kItems> runs = {};
+    const auto item = [&](int64_t i) -> absl::StatusOr<int64_t> {
+      ++runs[i];
+      ABSL_CHECK(*tree_id.Get() == this);
+      Random random(seed + i);
+      random.discard(2);
+      absl::Status status;
+      if (random() % 200 == 0) status = absl::NotFoundError("on purpose");
+      if (random() % 16 == 0) status.Update(SleepFor(Moment(random)));
+      if (depth > 0 && random() % 2 == 0) {
+        status.Update(ParallelInvoke(
+            pool_, [&, next = random()] { return Forked(next, depth - 1); },
+            [&] { return ParallelFor(pool_, 0, 100, [](int64_t) {}); }));
+      }
+      if (!status.ok()) return status;
+      return i;
+    };
+    const absl::StatusOr<int64_t> sum = ParallelReduce(pool_, 0, kItems, 0, item, std::plus());
+    for (const int count : runs) ABSL_CHECK(count == 1 || (count == 0 && !sum.ok()));
+    ABSL_CHECK_EQ(sum.value_or(15), 15);
+    return sum.status();
   }
 
   // A worker that waits, so only for work that needs no other worker.
