@@ -13,18 +13,18 @@
 #ifndef WEFT_BACKENDS_BACKEND_H_
 #define WEFT_BACKENDS_BACKEND_H_
 
-#include "weft/seam/caches.h"        // IWYU pragma: export
-#include "weft/seam/cancellation.h"  // IWYU pragma: export
-#include "weft/seam/coarse_clock.h"  // IWYU pragma: export
-#include "weft/seam/cpu_count.h"     // IWYU pragma: export
-#include "weft/seam/fork.h"          // IWYU pragma: export
-#include "weft/seam/interrupts.h"    // IWYU pragma: export
-#include "weft/seam/last_error.h"    // IWYU pragma: export
-#include "weft/seam/process_exit.h"  // IWYU pragma: export
+#include "weft/seam/caches.h"         // IWYU pragma: export
+#include "weft/seam/cancellation.h"   // IWYU pragma: export
+#include "weft/seam/coarse_clock.h"   // IWYU pragma: export
+#include "weft/seam/cpu_count.h"      // IWYU pragma: export
+#include "weft/seam/fork.h"           // IWYU pragma: export
+#include "weft/seam/interrupts.h"     // IWYU pragma: export
+#include "weft/seam/last_error.h"     // IWYU pragma: export
+#include "weft/seam/process_exit.h"   // IWYU pragma: export
 #include "weft/seam/process_fence.h"  // IWYU pragma: export
-#include "weft/seam/recovery.h"      // IWYU pragma: export
-#include "weft/seam/settings.h"      // IWYU pragma: export
-#include "weft/seam/threads.h"       // IWYU pragma: export
-#include "weft/seam/timer_slack.h"   // IWYU pragma: export
+#include "weft/seam/recovery.h"       // IWYU pragma: export
+#include "weft/seam/settings.h"       // IWYU pragma: export
+#include "weft/seam/threads.h"        // IWYU pragma: export
+#include "weft/seam/timer_slack.h"    // IWYU pragma: export
 
 #endif  // WEFT_BACKENDS_BACKEND_H_

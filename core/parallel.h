@@ -1,18 +1,21 @@
 // Loops and fork-join on a pool's workers, with no grain size to tune.
 //
 //   absl::Status status =
-//       weft::ParallelFor(pool, 0, rows, [&](int64_t row) { Blur(image, row); });
+//       weft::ParallelFor(pool, 0, rows, [&](int64_t row) { Blur(image, row);
+//       });
 //
-// Each call returns once every part has ended, so parts may use the caller's locals.
-// They run in the caller's context and the pool's floating-point mode. The caller
-// runs parts too, but never unrelated tasks. Calls nest to any depth, on any number of
-// workers, and in the usual case allocate nothing.
+// Each call returns once every part has ended, so parts may use the caller's
+// locals. They run in the caller's context and the pool's floating-point mode.
+// The caller runs parts too, but never unrelated tasks. Calls nest to any
+// depth, on any number of workers, and in the usual case allocate nothing.
 //
-// The first part to fail or throw stops the rest, and is the result; later failures
-// are logged, kCancelled aside. The current work's stop and the pool's stop them too.
-// Parts that are running see that in CurrentStopToken. The others are skipped, which
-// gives kCancelled. On a pool that has been stopped, or in the child of a fork, a call
-// gives kFailedPrecondition. A part must not end its thread.
+// The first part to fail or throw stops the rest, and is the result, unless
+// another throws meanwhile. The other failures are logged, kCancelled aside.
+// The current work's stop and the pool's stop them too. Parts that are running
+// see that in CurrentStopToken. The others are skipped, which gives kCancelled.
+// On a pool that has been stopped, or in the child of a fork, a call gives
+// kFailedPrecondition. A part must not end its thread, and if it changes the
+// floating-point mode it must change it back.
 
 #ifndef WEFT_CORE_PARALLEL_H_
 #define WEFT_CORE_PARALLEL_H_
@@ -43,40 +46,43 @@ template <typename... Parts>
   requires(sizeof...(Parts) > 0)
 ABSL_ATTRIBUTE_ALWAYS_INLINE inline absl::Status ParallelInvoke(
     internal::PoolAndPlace pool, Parts&&... parts) {
+  static_assert(
+      (internal::Part<Parts&> && ...),
+      "weft: ParallelInvoke keeps no values, so its parts must return "
+      "void or absl::Status");
   if ((internal::IsEmpty(parts) || ...)) return internal::EmptyCallableError();
   return internal::InRegion(pool, [&parts...](internal::Region& region) {
     return internal::InvokeAll(region, parts...);
   });
 }
 
-// Calls `f(i)` once for each int64_t from `begin` up to but not including `end`, or
-// `f(first, last)` on pieces of that range. `f` returns void or absl::Status, and is
-// called from several threads at once. If `end` is not above `begin`, there is nothing
-// to do.
+// Calls `f(i)` once for each int64_t from `begin` up to but not including
+// `end`, or `f(first, last)` on pieces of that range. `f` returns void or
+// absl::Status, and is called from several threads at once. If `end` is not
+// above `begin`, there is nothing to do.
 template <internal::LoopBody F>
-absl::Status ParallelFor(internal::PoolAndPlace pool, int64_t begin, int64_t end,
-                         F&& f) {
-  static_assert(std::is_same_v<JoinResult<internal::BodyResult<F>>, absl::Status>,
-                "weft: ParallelFor keeps no values, so its body must return void "
-                "or absl::Status; use ParallelReduce");
+absl::Status ParallelFor(internal::PoolAndPlace pool, int64_t begin,
+                         int64_t end, F&& f) {
+  static_assert(
+      std::is_same_v<JoinResult<internal::BodyResult<F>>, absl::Status>,
+      "weft: ParallelFor keeps no values, so its body must return void "
+      "or absl::Status; use ParallelReduce");
   if (internal::IsEmpty(f)) return internal::EmptyCallableError();
   if (begin >= end) return absl::OkStatus();
-  return internal::InRegion(pool, [&](internal::Region& region) {
+  return internal::InCleanRegion(pool, [&](internal::Region& region) {
     const internal::Range range = {begin, end};
-    const internal::ForLoop<std::remove_reference_t<F>> loop = {
-        f, internal::PieceSize(range.size(),
-                               internal::PiecesForWorkers(region.workers()))};
-    return loop.Run(region, range);
+    const internal::Grain grain(range.size(), region.threads());
+    return internal::ForLoop(region, range, f, grain).Run(region, range);
   });
 }
 
-// Folds `identity` and then each `f(i)`, or each piece's `f(first, last)`, in order,
-// with `combine(T, T)`. Gives an absl::StatusOr<T>, where `f` returns `T` or
-// absl::StatusOr<T>, and `identity` converts to `T`.
+// Folds `identity` and then each `f(i)`, or each piece's `f(first, last)`, in
+// order, with `combine(T, T)`. Gives an absl::StatusOr<T>, where `f` returns
+// `T` or absl::StatusOr<T>, and `identity` converts to `T`.
 //
-// `combine` must be associative, but need not commute. The pieces and their grouping
-// depend only on the range, so the result is the same, bit for bit, on every run and
-// with any number of workers.
+// `combine` must be associative, but need not commute. The pieces and their
+// grouping depend only on the range, so the result is the same, bit for bit, on
+// every run and with any number of workers.
 template <typename Identity, internal::LoopBody F, typename Combine>
 auto ParallelReduce(internal::PoolAndPlace pool, int64_t begin, int64_t end,
                     Identity&& identity, F&& f, Combine&& combine)
@@ -89,15 +95,16 @@ auto ParallelReduce(internal::PoolAndPlace pool, int64_t begin, int64_t end,
   }
   T result = static_cast<T>(std::forward<Identity>(identity));
   if (begin >= end) return result;
-  const internal::Range range = {begin, end};
-  const Reduction reduction = {
-      f, combine, internal::PieceSize(range.size(), internal::kPiecesForReduction)};
-  absl::Status status = internal::InRegion(pool, [&](internal::Region& region) {
-    std::optional<T> all;
-    absl::Status outcome = reduction.Run(region, range, all);
-    if (outcome.ok()) reduction.Add(result, *std::move(all));
-    return outcome;
-  });
+  absl::Status status =
+      internal::InCleanRegion(pool, [&](internal::Region& region) {
+        const internal::Range range = {begin, end};
+        Reduction reduction(region, range, f, combine);
+        std::optional<T> all;
+        absl::Status outcome = reduction.Run(region, range, all);
+        if (outcome.ok())
+          result = reduction.Add(std::move(result), *std::move(all));
+        return outcome;
+      });
   if (!status.ok()) return status;
   return result;
 }

@@ -1,5 +1,6 @@
-// Counts the words in every file under a folder, on one thread and then on all CPUs,
-// and prints the commonest and the speed-up. With no argument it makes up some text.
+// Counts the words in every file under a folder, on one thread and then on all
+// CPUs, and prints the commonest and the speed-up. With no argument it makes up
+// some text.
 
 #include <algorithm>
 #include <cstdint>
@@ -38,7 +39,8 @@ int64_t CountWords(const std::string& text, Counts& counts) {
 
 std::vector<std::string> ReadFolder(const char* folder) {
   std::vector<std::string> texts;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+  for (const auto& entry :
+       std::filesystem::recursive_directory_iterator(folder)) {
     if (!entry.is_regular_file()) continue;
     std::ifstream file(entry.path(), std::ios::binary);
     texts.emplace_back(std::istreambuf_iterator<char>(file),
@@ -62,7 +64,8 @@ std::vector<std::string> MakeUpTexts() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::vector<std::string> texts = argc > 1 ? ReadFolder(argv[1]) : MakeUpTexts();
+  const std::vector<std::string> texts =
+      argc > 1 ? ReadFolder(argv[1]) : MakeUpTexts();
   const auto pool = weft::ThreadPool::Create().value();
 
   const absl::Time start = absl::Now();
@@ -70,22 +73,28 @@ int main(int argc, char** argv) {
   for (const std::string& text : texts) CountWords(text, expected);
   const absl::Time middle = absl::Now();
 
-  weft::Combinable<Counts> per_thread;  // So that no thread waits for another's table.
+  weft::Combinable<Counts>
+      per_thread;  // So that no thread waits for another's table.
   const absl::StatusOr<int64_t> words = weft::ParallelReduce(
       *pool, 0, std::ssize(texts), 0,
-      [&](int64_t i) { return CountWords(texts[i], per_thread.Local()); }, std::plus());
+      [&](int64_t i) { return CountWords(texts[i], per_thread.Local()); },
+      std::plus());
   ABSL_CHECK_OK(words.status());
   Counts counts;
   per_thread.ForEach([&counts](const Counts& some) {
     for (const auto& [word, count] : some) counts[word] += count;
   });
-  const double speed_up = absl::FDivDuration(middle - start, absl::Now() - middle);
+  const double speed_up =
+      absl::FDivDuration(middle - start, absl::Now() - middle);
 
-  absl::PrintF("%d words in %d files, %.1f times as fast on %d CPUs as on one\n", *words,
-               texts.size(), speed_up, pool->size());
-  const auto commonest = std::ranges::max_element(counts, {}, &Counts::value_type::second);
+  absl::PrintF(
+      "%d words in %d files, %.1f times as fast on %d CPUs as on one\n", *words,
+      texts.size(), speed_up, pool->size());
+  const auto commonest =
+      std::ranges::max_element(counts, {}, &Counts::value_type::second);
   if (commonest != counts.end()) {
-    absl::PrintF("The commonest is \"%s\", %d times\n", commonest->first, commonest->second);
+    absl::PrintF("The commonest is \"%s\", %d times\n", commonest->first,
+                 commonest->second);
   }
   return counts == expected ? 0 : 1;
 }

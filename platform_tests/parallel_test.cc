@@ -32,7 +32,8 @@ class Meeting {
   explicit Meeting(int count) : missing_(count) {}
   void Attend() {
     if (--missing_ == 0) all_are_here_.Notify();
-    EXPECT_TRUE(all_are_here_.WaitForNotificationWithTimeout(absl::Seconds(30)));
+    EXPECT_TRUE(
+        all_are_here_.WaitForNotificationWithTimeout(absl::Seconds(30)));
   }
 
  private:
@@ -46,7 +47,8 @@ int Fibonacci(ThreadPool& pool, int n) {
   int a = 0;
   int b = 0;
   ABSL_CHECK_OK(ParallelInvoke(
-      pool, [&] { a = Fibonacci(pool, n - 1); }, [&] { b = Fibonacci(pool, n - 2); }));
+      pool, [&] { a = Fibonacci(pool, n - 1); },
+      [&] { b = Fibonacci(pool, n - 2); }));
   return a + b;
 }
 
@@ -85,6 +87,17 @@ TEST(ParallelInvoke, NestsDeeperThanAStack) {
   }
 }
 
+TEST(ParallelInvoke, NestsOnAThreadWhoseStackIsMostlyUsed) {
+  const auto pool = Pool(1);
+  std::atomic<int> leaves = 0;
+  const int depth = IsSanitized() ? 3000 : 10'000;
+  EXPECT_OK(Must(Spawn({.stack_size = 2 << 20}, [&] {
+              [[maybe_unused]] volatile char used[1100 << 10] = {};
+              return Nest(*pool, depth, leaves);
+            })).Join());
+  EXPECT_EQ(leaves, depth);
+}
+
 TEST(Parallel, PartsThatBlockUntilAllHaveStarted) {
   const auto pool = Pool(6);
   for (int round = 0; round < 20; ++round) {
@@ -105,17 +118,45 @@ TEST(Parallel, PartsThatBlockUntilAllHaveStarted) {
   }
 }
 
-TEST(Parallel, AThreadThatWaitsForAThiefTakesItsLaterParts) {
-  const auto pool = Pool(1);
+TEST(Parallel, AWorkerThatWaitsForAThiefTakesItsLaterParts) {
+  const auto pool = Pool(2);
   Meeting first(2);
   Meeting second(2);
-  EXPECT_OK(ParallelInvoke(
-      *pool, [&] { first.Attend(); },
-      [&] {
-        first.Attend();
-        absl::SleepFor(absl::Milliseconds(20));
-        return ParallelFor(*pool, 0, 2, [&](int64_t) { second.Attend(); });
-      }));
+  const auto stolen = [&] {
+    first.Attend();
+    absl::SleepFor(absl::Milliseconds(20));  // So that the other is asleep.
+    return ParallelFor(*pool, 0, 2, [&](int64_t) { second.Attend(); });
+  };
+  EXPECT_OK(Must(pool->Submit([&] {
+              return ParallelInvoke(*pool, [&] { first.Attend(); }, stolen);
+            })).Get());
+}
+
+// If the caller took the last part, the only worker would be waiting for it.
+TEST(Parallel, AnyPartMayWaitForThePool) {
+  const auto pool = Pool(1);
+  Meeting both(2);
+  const auto stolen = [&] {
+    both.Attend();
+    return ParallelInvoke(
+        *pool, [] { absl::SleepFor(absl::Milliseconds(20)); },
+        [&] { return Must(pool->Submit([] {})).Get(); });
+  };
+  EXPECT_OK(ParallelInvoke(*pool, [&] { both.Attend(); }, stolen));
+}
+
+TEST(ParallelFor, ASlowItemHidesFewOthers) {
+  const auto pool = Pool(2);
+  for (const int64_t slow : {0, 500, 999}) {
+    std::atomic<int> others = 0;
+    absl::Notification most_are_done;
+    EXPECT_OK(Must(pool->Submit([&] {
+                return ParallelFor(*pool, 0, 1000, [&](int64_t i) {
+                  if (i == slow) most_are_done.WaitForNotification();
+                  if (++others == 740) most_are_done.Notify();
+                });
+              })).Get());
+  }
 }
 
 TEST(Parallel, TheCallerDoesItAllBesideBusyWorkersAndNothingElse) {
@@ -145,6 +186,11 @@ TEST(Parallel, PartsHaveTheirCallsContextAndThePoolsRounding) {
       all.Attend();
       EXPECT_EQ(*request.Get(), 10 + i);
       EXPECT_EQ(std::fegetround(), FE_UPWARD);
+      std::fesetround(FE_DOWNWARD);
+      EXPECT_OK(ParallelFor(*pool, 0, 1, [](int64_t) {
+        EXPECT_EQ(std::fegetround(), FE_UPWARD);
+      }));
+      std::fesetround(FE_UPWARD);
       const SuppressFlow suppress;
       return ParallelInvoke(*pool, [] { EXPECT_EQ(request.Get(), nullptr); });
     });
@@ -160,9 +206,7 @@ TEST(Parallel, NestsAcrossPoolsAndWithOtherWaits) {
     EXPECT_OK(ParallelFor(*one, 0, 10, [&](int64_t) {
       return ParallelFor(*two, 0, 10, [&](int64_t) {
         TaskGroup group(*two);
-        if (two->CurrentWorker()) {
-          EXPECT_OK(group.Schedule([] {}));
-        }
+        EXPECT_OK(group.Schedule([] {}));
         EXPECT_OK(group.Join());
         return ParallelFor(*one, 0, 10, [&](int64_t) { ++count; });
       });
@@ -192,9 +236,11 @@ TEST(ParallelFor, VisitsEachItemOnceInEitherForm) {
       std::vector<char> visits(size);
       EXPECT_OK(ParallelFor(*pool, begin, begin + size,
                             [&](int64_t i) { ++visits[i - begin]; }));
-      EXPECT_OK(ParallelFor(*pool, begin, begin + size, [&](int64_t first, int64_t last) {
-        for (int64_t i = first; i < last; ++i) ++visits[i - begin];
-      }));
+      EXPECT_OK(ParallelFor(*pool, begin, begin + size,
+                            [&](int64_t first, int64_t last) {
+                              for (int64_t i = first; i < last; ++i)
+                                ++visits[i - begin];
+                            }));
       EXPECT_TRUE(visits == std::vector<char>(size, 2)) << size;
     }
   }
@@ -203,16 +249,19 @@ TEST(ParallelFor, VisitsEachItemOnceInEitherForm) {
 TEST(Parallel, EmptyReversedAndExtremeRangesAndEmptyCallables) {
   const auto pool = Pool(2);
   const auto never = [](int64_t) { return ADD_FAILURE(), 0; };
-  for (const auto& [begin, end] : {std::pair<int64_t, int64_t>(5, 5), {INT64_MAX, INT64_MIN}}) {
+  for (const auto& [begin, end] :
+       {std::pair<int64_t, int64_t>(5, 5), {INT64_MAX, INT64_MIN}}) {
     EXPECT_OK(ParallelFor(*pool, begin, end, [&](int64_t i) { never(i); }));
-    EXPECT_EQ(Must(ParallelReduce(*pool, begin, end, 7, never, std::plus())), 7);
+    EXPECT_EQ(Must(ParallelReduce(*pool, begin, end, 7, never, std::plus())),
+              7);
   }
   EXPECT_CODE(ParallelFor(*pool, INT64_MIN, INT64_MAX,
                           [](int64_t) { return absl::NotFoundError(""); }),
               kNotFound);
   EXPECT_ERROR(ParallelFor(*pool, 0, 1, std::function<void(int64_t)>()),
                kInvalidArgument, "empty");
-  EXPECT_ERROR(ParallelInvoke(*pool, [] {}, std::function<void()>()),
+  EXPECT_ERROR(ParallelInvoke(
+                   *pool, [] {}, std::function<void()>()),
                kInvalidArgument, "empty");
 }
 
@@ -221,7 +270,8 @@ TEST(ParallelReduce, KeepsTheOrderAndTakesTheTypeFromTheBody) {
   std::string expected;
   for (int i = 0; i < 3000; ++i) absl::StrAppend(&expected, i);
   const auto digits = [](int64_t i) { return absl::StrCat(i); };
-  EXPECT_EQ(Must(ParallelReduce(*pool, 0, 3000, "", digits, std::plus())), expected);
+  EXPECT_EQ(Must(ParallelReduce(*pool, 0, 3000, "", digits, std::plus())),
+            expected);
   const auto half = [](int64_t) { return 0.5; };
   EXPECT_EQ(Must(ParallelReduce(*pool, 0, 3, 0, half, std::plus())), 1.5);
 
@@ -242,14 +292,16 @@ TEST(ParallelReduce, IsTheSameBitForBitWithAnyNumberOfWorkers) {
     const auto pool = Pool(threads);
     FromBothSides(*pool, [&] {
       sums.insert(Must(ParallelReduce(
-          *pool, 1, 300'000, 0, [](int64_t i) { return 1.0F / static_cast<float>(i % 977 + 1); },
+          *pool, 1, 300'000, 0,
+          [](int64_t i) { return 1.0F / static_cast<float>(i % 977 + 1); },
           std::plus())));
     });
   }
   EXPECT_EQ(sums.size(), 1U);
 }
 
-// Failures and stops ------------------------------------------------------------
+// Failures and stops
+// ------------------------------------------------------------
 
 TEST(Parallel, EitherHalfsFailureStopsTheOtherButNotItsCaller) {
   const auto pool = Pool(2);
@@ -272,6 +324,24 @@ TEST(Parallel, EitherHalfsFailureStopsTheOtherButNotItsCaller) {
       return SleepFor(absl::ZeroDuration());
     }));
   }
+}
+
+TEST(ParallelFor, AFailureStopsEveryPartAtOnce) {
+  const auto pool = Pool(3);
+  const CapturedLog log;
+  Meeting all(4);
+  absl::Notification far_part_has_stopped;
+  const auto body = [&](int64_t i) {
+    all.Attend();
+    if (i == 0) return absl::NotFoundError("first");
+    if (i == 1) far_part_has_stopped.WaitForNotification();
+    if (i != 2) return absl::OkStatus();
+    SleepUntilStopped().IgnoreError();
+    far_part_has_stopped.Notify();
+    return absl::InternalError("second");
+  };
+  EXPECT_CODE(ParallelFor(*pool, 0, 4, body), kNotFound);
+  EXPECT_TRUE(log.Has("second"));
 }
 
 TEST(Parallel, AFailureInTheMiddleSkipsTheRestAndIsTheResult) {
@@ -303,7 +373,8 @@ TEST(Parallel, AnExceptionFromAnyPartComesOutOnceAllHaveEnded) {
       EXPECT_CODE(SleepUntilStopped(), kCancelled);
       ++ends;
     };
-    EXPECT_THROW(ParallelFor(*pool, 0, 4, body).IgnoreError(), std::range_error);
+    EXPECT_THROW(ParallelFor(*pool, 0, 4, body).IgnoreError(),
+                 std::range_error);
     EXPECT_EQ(ends, 3);
   }
 }
@@ -338,8 +409,11 @@ TEST(Parallel, RunsNothingAfterAStop) {
   EXPECT_OK(ParallelInvoke(*pool, [&] {
     pool->RequestStop();
     EXPECT_CODE(ParallelInvoke(*pool, never), kCancelled);
+    const auto bound = request.Bind(1);
+    EXPECT_CODE(ParallelInvoke(*pool, never), kCancelled);
   }));
-  EXPECT_ERROR(ParallelInvoke(*pool, never, never), kFailedPrecondition, "stopped");
+  EXPECT_ERROR(ParallelInvoke(*pool, never, never), kFailedPrecondition,
+               "stopped");
 }
 
 // The owner pops just as a thief comes, at each depth.

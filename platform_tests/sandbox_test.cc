@@ -137,7 +137,8 @@ TEST_F(SandboxDeathTest, EveryFeatureWorks) {
   });
 }
 
-// The first part waits for the others, which its thread has had no chance to share.
+// The first part waits for the others, which its thread has had no chance to
+// share.
 void ExpectEveryPartToStart(ThreadPool& pool) {
   absl::BlockingCounter others(3);
   EXPECT_OK(ParallelFor(pool, 0, 4, [&](int64_t i) {

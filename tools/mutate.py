@@ -180,7 +180,7 @@ FAULTS = [
     Fault("parallel: a private job stays hidden", "parallel", "core/parallel/job_stack.cc",
           "&& CanBeRobbed()) ShareByForce();", "&& CanBeRobbed()) SetLimit(limit_);"),
     Fault("parallel: a waiter sleeps through its thief's forks", "parallel",
-          "core/parallel/region.cc", "thief.Await(fork, has_room);", "thief.Await(fork, false);"),
+          "core/parallel/region.cc", "thief.Await(fork, helps);", "thief.Await(fork, false);"),
     Fault("parallel: a thief's failure stops nothing", "parallel", "core/parallel/region.cc",
           "if (!failure.ok()) fork.NoteFailure();", ""),
     Fault("parallel: an inner call has the outer one's context", "parallel",

@@ -9,6 +9,7 @@
 #include <chrono>
 #include <cstdint>
 #include <limits>
+#include <span>
 
 #include "absl/status/status.h"
 #include "weft/backend.h"
@@ -100,7 +101,9 @@ absl::Status AdoptThread(NativeThread& thread) {
   thread.is_exiting = has_departed;
   thread.handle = pthread_self();
   thread.os_id = posix::OsId(thread.handle);
-  thread.stack_size = posix::CurrentStackSize();
+  const std::span<char> stack = posix::CurrentStack();
+  thread.stack_size = stack.size();
+  thread.stack_top = reinterpret_cast<uintptr_t>(stack.data() + stack.size());
   current_thread = &thread;
   return absl::OkStatus();
 }

@@ -94,15 +94,16 @@ uint64_t OsId(pthread_t thread) {
   return static_cast<uint32_t>(clock) & 0x3fffffff;
 }
 
-size_t CurrentStackSize() {
+std::span<char> CurrentStack() {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
+  void* bottom = nullptr;
   size_t size = 0;
   if (pthread_attr_get_np(pthread_self(), &attributes) == 0) {
-    pthread_attr_getstacksize(&attributes, &size);
+    pthread_attr_getstack(&attributes, &bottom, &size);
   }
   pthread_attr_destroy(&attributes);
-  return size;
+  return {static_cast<char*>(bottom), size};
 }
 
 int CurrentCpuCount() {

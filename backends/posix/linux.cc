@@ -212,14 +212,15 @@ uint64_t OsId(pthread_t thread) {
   return ~(int64_t{clock} >> 3);
 }
 
-size_t CurrentStackSize() {
+std::span<char> CurrentStack() {
   const NoCancellation no_cancellation;
   pthread_attr_t attributes;
-  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return 0;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
+  void* bottom = nullptr;
   size_t size = 0;
-  pthread_attr_getstacksize(&attributes, &size);
+  pthread_attr_getstack(&attributes, &bottom, &size);
   pthread_attr_destroy(&attributes);
-  return size;
+  return {static_cast<char*>(bottom), size};
 }
 
 int CurrentCpuCount() {

@@ -110,7 +110,11 @@ uint64_t OsId(pthread_t thread) {
   return id;
 }
 
-size_t CurrentStackSize() { return pthread_get_stacksize_np(pthread_self()); }
+std::span<char> CurrentStack() {
+  const size_t size = pthread_get_stacksize_np(pthread_self());
+  return {static_cast<char*>(pthread_get_stackaddr_np(pthread_self())) - size,
+          size};
+}
 
 int CurrentCpuCount() {
   return static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));

@@ -12,11 +12,14 @@ namespace {
 constexpr int kPrivateExpedited = 1 << 3;
 constexpr int kRegisterPrivateExpedited = 1 << 4;
 
-bool Membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0) == 0; }
+bool Membarrier(int command) {
+  return syscall(SYS_membarrier, command, 0, 0) == 0;
+}
 
-// At load, since it takes milliseconds once there is a second thread. Without it, each
-// fence fails.
-[[maybe_unused]] const bool is_registered = Membarrier(kRegisterPrivateExpedited);
+// At load, since it takes milliseconds once there is a second thread. Without
+// it, each fence fails.
+[[maybe_unused]] const bool is_registered =
+    Membarrier(kRegisterPrivateExpedited);
 
 }  // namespace
 

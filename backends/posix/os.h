@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "absl/time/time.h"
 #include "weft/backend.h"
@@ -19,7 +20,8 @@ Traits OsTraits();
 // The kernel's number for a thread that is alive.
 uint64_t OsId(pthread_t thread);
 
-size_t CurrentStackSize();
+// Empty if the OS will not say.
+std::span<char> CurrentStack();
 
 // How many CPUs the caller may run on.
 int CurrentCpuCount();

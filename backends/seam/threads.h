@@ -49,6 +49,8 @@ class NativeThread {
   NativeHandle handle = {};
   uint64_t os_id = 0;
   size_t stack_size = 0;  // Usable bytes.
+  // Where they begin. The core sets it, but AdoptThread must if it knows.
+  uintptr_t stack_top = 0;
   void* backend_data = nullptr;
   // AdoptThread sets this if the caller has departed once already.
   bool is_exiting = false;

@@ -55,6 +55,17 @@ class FloatMode {
     return mode;
   }
 
+  // Leaves out the flags that say which exceptions have happened.
+  bool operator==(const FloatMode& other) const {
+#if defined(__SSE__) && !defined(_MSC_VER)
+    constexpr uint64_t kFlags = 0x3F;
+#else
+    constexpr uint64_t kFlags = 0;
+#endif
+    return (control_ | kFlags) == (other.control_ | kFlags) &&
+           x87_control_ == other.x87_control_;
+  }
+
   void MakeCurrent() const {
 #ifdef _MSC_VER
     _control87(static_cast<unsigned>(control_), _MCW_DN | _MCW_EM | _MCW_RC);
@@ -75,7 +86,7 @@ class FloatMode {
 
  private:
   uint64_t control_ = 0;
-  [[maybe_unused]] uint16_t x87_control_ = 0;
+  uint16_t x87_control_ = 0;
 };
 
 }  // namespace weft::internal

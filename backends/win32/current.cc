@@ -150,8 +150,10 @@ absl::Status AdoptThread(NativeThread& thread) {
   thread.os_id = GetCurrentThreadId();
   MEMORY_BASIC_INFORMATION stack = {};
   VirtualQuery(&stack, &stack, sizeof(stack));
-  thread.stack_size = static_cast<char*>(stack.BaseAddress) + stack.RegionSize -
-                      static_cast<char*>(stack.AllocationBase);
+  thread.stack_top =
+      reinterpret_cast<uintptr_t>(stack.BaseAddress) + stack.RegionSize;
+  thread.stack_size =
+      thread.stack_top - reinterpret_cast<uintptr_t>(stack.AllocationBase);
   return absl::OkStatus();
 }
 

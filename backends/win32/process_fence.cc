@@ -4,10 +4,10 @@
 namespace weft::backend {
 namespace {
 
-// Wine 8's FlushProcessWriteBuffers does nothing, and does not say so. We ask at
-// load, since that takes the loader's lock. Until then the answer is no.
-const bool is_real_windows =
-    GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "wine_get_version") == nullptr;
+// Wine 8's FlushProcessWriteBuffers does nothing, and does not say so. We ask
+// at load, since that takes the loader's lock. Until then the answer is no.
+const bool is_real_windows = GetProcAddress(GetModuleHandleW(L"ntdll.dll"),
+                                            "wine_get_version") == nullptr;
 
 }  // namespace
 

@@ -112,8 +112,9 @@ class ThreadContext final : public ThreadData {
   }
   // Usually quicker than the copy constructor. The caller must push the result.
   Snapshot Copy(const Snapshot& snapshot) {
-    return {snapshot.values == values() ? spare_.Copy(values()) : snapshot.values,
-            snapshot.entrances};
+    return {
+        snapshot.values == values() ? spare_.Copy(values()) : snapshot.values,
+        snapshot.entrances};
   }
 
   // Binds `value`, or suppresses flow if it is null, until the record ends.

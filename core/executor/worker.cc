@@ -111,9 +111,7 @@ void Worker::WithChangesUndone(F f) {
   thread_->settings().Change(std::move(redo)).IgnoreError();
 }
 
-bool Worker::HasRoomOnStack() const {
-  return StackPosition() > stack_floor();
-}
+bool Worker::HasRoomOnStack() const { return StackPosition() > stack_floor(); }
 
 ABSL_ATTRIBUTE_ALWAYS_INLINE inline bool Worker::TryTakeAndRun(
     FutureTask& task) {

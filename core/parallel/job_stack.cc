@@ -43,10 +43,11 @@ ForkPtr Share(ForkState& fork) {
   return ForkPtr(static_cast<ForkState*>(fork.Share().release()));
 }
 
-// For about as long as it takes to move a job to another CPU and its result back.
+// For about as long as it takes to move a job to another CPU and its result
+// back.
 void Hesitate() {
   if (!backend::MaySpin()) return;
-  const Clock::time_point end = Clock::now() + SpinPolicy::kMaxSpin / 25;
+  const Clock::time_point end = Clock::now() + SpinPolicy::kMaxSpin / 50;
   while (Clock::now() < end) CpuRelax();
 }
 
@@ -55,7 +56,8 @@ void Hesitate() {
 JobStack::JobStack(Scheduler& pool)
     : pool_(pool),
       pool_life_(pool.weak_from_this()),
-      // A real try, since the program may have entered a sandbox since the last.
+      // A real try, since the program may have entered a sandbox since the
+      // last.
       shares_all_(!backend::FenceProcess()) {
   SetLimit(0);
 }
@@ -77,28 +79,47 @@ JobStack& JobStack::Own(Scheduler& pool) {
 void JobStack::Grow() {
   const size_t capacity = std::max<size_t>(2 * capacity_, 64);
   auto jobs = std::make_unique<Job*[]>(capacity);
-  const std::lock_guard lock(mutex_);
+  const std::unique_lock lock = LockUnlessInherited();
   std::copy_n(jobs_.get(), capacity_, jobs.get());
   jobs_.swap(jobs);
   capacity_ = capacity;
 }
 
-// Relaxed: the owner acts on what it reads of these only under the lock, or after a
-// thief's FenceProcess.
+// Relaxed: the owner acts on what it reads of these only under the lock, or
+// after a thief's FenceProcess.
 void JobStack::SetLimit(size_t limit) {
   limit_.store(limit, std::memory_order_relaxed);
-  push_limit_.store(shares_all_ ? kEveryPush : limit, std::memory_order_relaxed);
+  push_limit_.store(shares_all_ ? kEveryPush : limit,
+                    std::memory_order_relaxed);
+}
+
+// Relaxed: only hints are read without the lock.
+void JobStack::SetBottom(size_t bottom) {
+  bottom_.store(bottom, std::memory_order_relaxed);
+  lost_.store(bottom, std::memory_order_relaxed);
+}
+
+// It is held only briefly, and going to sleep for it would take far longer.
+std::unique_lock<std::mutex> JobStack::Lock() {
+  if (!mutex_.try_lock() && !SpinUntil([this] { return mutex_.try_lock(); }))
+    mutex_.lock();
+  return {mutex_, std::adopt_lock};
+}
+
+// A thread that the fork left behind may hold it.
+std::unique_lock<std::mutex> JobStack::LockUnlessInherited() {
+  return pool_.is_inherited() ? std::unique_lock<std::mutex>() : Lock();
 }
 
 void JobStack::FinishPush() {
   if (pool_.is_inherited()) return;
-  std::unique_lock lock(mutex_);
-  const size_t top = top_;
-  const size_t limit = limit_;
-  // The older half is the larger jobs.
-  SetLimit(shares_all_         ? top
-           : bottom_ == limit ? (limit + top + 1) / 2
-                              : limit);
+  std::unique_lock lock = Lock();
+  if (push_limit_ == kEveryPush) {
+    // Until our next pop, since a long call may come before it.
+    limit_.store(top_, std::memory_order_relaxed);
+  } else if (bottom_ == limit_) {
+    SetLimit(top_);
+  }
   if (sleepers_ > 0) changed_.notify_all();
   if (std::exchange(is_watched_, true)) return;
   lock.unlock();
@@ -106,8 +127,7 @@ void JobStack::FinishPush() {
 }
 
 ForkPtr JobStack::FinishPop(size_t index) {
-  std::unique_lock lock(mutex_, std::defer_lock);
-  if (!pool_.is_inherited()) lock.lock();
+  const std::unique_lock lock = LockUnlessInherited();
   if (index < bottom_) {
     SetTop(index + 1);
     return Share(*jobs_[index]->state);
@@ -121,16 +141,15 @@ ForkPtr JobStack::FinishPop(size_t index) {
 
 void JobStack::PopStolen(size_t index) {
   const ForkPtr stacks_own(jobs_[index]->state);
-  std::unique_lock lock(mutex_, std::defer_lock);
-  if (!pool_.is_inherited()) lock.lock();
+  const std::unique_lock lock = LockUnlessInherited();
   SetTop(index);
-  bottom_.store(index, std::memory_order_relaxed);
+  SetBottom(index);
   states_ = index;
   SetLimit(index);
 }
 
 void JobStack::Announce(ForkState& fork) {
-  const std::lock_guard lock(mutex_);
+  const std::unique_lock lock = Lock();
   fork.is_done = true;
   if (sleepers_ > 0) changed_.notify_all();
 }
@@ -148,37 +167,46 @@ StopState& JobStack::ParentOf(size_t index, Region& region) {
 void JobStack::MakeStates(size_t count) {
   for (; states_ < count; ++states_) {
     Job& job = *jobs_[states_];
-    job.state = new (std::nothrow) ForkState(ParentOf(states_, *job.region), job);
+    job.state =
+        new (std::nothrow) ForkState(ParentOf(states_, *job.region), job);
     if (job.state == nullptr) ThrowBadAlloc();
   }
 }
 
 StopState& JobStack::InnermostStop(Region& region) {
-  std::unique_lock lock(mutex_, std::defer_lock);
-  if (!pool_.is_inherited()) lock.lock();
+  const std::unique_lock lock = LockUnlessInherited();
   // An inner region may be asking for the stop of this one.
   size_t count = top_;
   while (count > region.base() && jobs_[count - 1]->region != &region) --count;
-  SetLimit(std::max<size_t>(limit_, count));  // So that each pop frees its state.
+  SetLimit(
+      std::max<size_t>(limit_, count));  // So that each pop frees its state.
   MakeStates(count);
   return ParentOf(count, region);
 }
 
 bool JobStack::IsStopped(Region& region) {
   if (pool_.is_inherited()) return true;
-  const std::lock_guard lock(mutex_);
+  const std::unique_lock lock = Lock();
   return states_ > region.base() ? jobs_[states_ - 1]->state->stop_requested()
                                  : region.IsStoppedAsAWhole();
 }
 
+void JobStack::StopFork(size_t index) {
+  ForkPtr fork;
+  if (const std::unique_lock lock = LockUnlessInherited(); index < states_) {
+    fork = Share(*jobs_[index]->state);
+  }
+  if (fork != nullptr) fork->RequestStop();
+}
+
 // Thieves ---------------------------------------------------------------------
 
-// We write `limit_` and then read `top_`; a pop does the opposite. FenceProcess puts
-// a fence into both, so we see the pop, or it sees the new limit and waits for the
-// lock.
+// We write `limit_` and then read `top_`; a pop does the opposite. FenceProcess
+// puts a fence into both, so we see the pop, or it sees the new limit and waits
+// for the lock.
 void JobStack::ShareByForce() {
   const size_t old = limit_;
-  const size_t wanted = std::max<size_t>((old + top_ + 1) / 2, old);
+  const size_t wanted = std::max<size_t>(top_, old);
   SetLimit(wanted);
   if (!backend::FenceProcess()) {
     shares_all_ = true;
@@ -194,12 +222,14 @@ ForkPtr JobStack::TrySteal(JobStack& thief, const ForkState* unless_done) {
     Hesitate();
     if (missed != missed_) return nullptr;
   }
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock = Lock();
   if (bottom_ == limit_ && CanBeRobbed()) {
-    push_limit_.store(kEveryPush, std::memory_order_relaxed);
+    AskToShare();
     lock.unlock();
-    Hesitate();
-    lock.lock();
+    // For about as long as the fence would take.
+    for (int i = 0; i < 10 && bottom_ == limit_ && CanBeRobbed(); ++i)
+      Hesitate();
+    lock = Lock();
     if (bottom_ == limit_ && CanBeRobbed()) ShareByForce();
   }
   const size_t index = bottom_;
@@ -207,17 +237,17 @@ ForkPtr JobStack::TrySteal(JobStack& thief, const ForkState* unless_done) {
       Catch([&] { MakeStates(index + 1); })) {
     return nullptr;
   }
-  bottom_ = index + 1;
+  SetBottom(index + 1);
   missed_at_last_theft_ = missed_.load();
-  // Ahead of need, if that was the last.
-  if (bottom_ == limit_) push_limit_.store(kEveryPush, std::memory_order_relaxed);
+  // Ahead of need, since more thieves may follow.
+  if (bottom_ == limit_) AskToShare();
   ForkState& fork = *jobs_[index]->state;
   fork.thief = thief.shared_from_this();
   return Share(fork);
 }
 
 void JobStack::Await(const ForkState& stolen, bool wants_jobs) {
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock = Lock();
   ++sleepers_;
   internal::Await(changed_, lock, [&] {
     return stolen.is_done || (wants_jobs && CanBeRobbed());
@@ -225,8 +255,9 @@ void JobStack::Await(const ForkState& stolen, bool wants_jobs) {
   --sleepers_;
 }
 
-// Workers come to steal by way of an ordinary task, so they treat the work as fairly
-// as any other. While the stack has jobs, one such task is queued or running.
+// Workers come to steal by way of an ordinary task, so they treat the work as
+// fairly as any other. While the stack has jobs, one such task is queued or
+// running.
 void JobStack::Invite() {
   std::unique_ptr<Task> task(
       NewCall<ScheduledTask>([self = shared_from_this()] { self->Watch(); }));
@@ -236,33 +267,35 @@ void JobStack::Invite() {
     task.release();  // NOLINT(bugprone-unused-return-value)
     return;
   }
-  const std::lock_guard lock(mutex_);
+  const std::unique_lock lock = Lock();
   is_watched_ = false;  // The owner can do it all.
 }
 
 void JobStack::InviteAgainOrRetire() {
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock = Lock();
   is_watched_ = CanBeRobbed();
   if (!is_watched_) return;
   lock.unlock();
   Invite();
 }
 
-// It stays for a moment, which spares a run of short loops from inviting each time.
+// It stays for a moment, which spares a run of short loops from inviting each
+// time.
 void JobStack::Watch() {
   JobStack* own = nullptr;
   Catch([&] { own = &Own(pool_); });
   ForkPtr fork;
   const Clock::time_point end = Clock::now() + SpinPolicy::kMaxSpin;
   while (own != nullptr && own != this && (fork = TrySteal(*own)) == nullptr &&
-         Clock::now() < end && !pool_.HasQueuedTasks() &&
-         SpinUntil([this] {
+         Clock::now() < end && !pool_.HasQueuedTasks() && SpinUntil([this] {
            Hesitate();
            return CanBeRobbed() || pool_.HasQueuedTasks();
          })) {
   }
   InviteAgainOrRetire();
-  if (fork != nullptr) Region::RunStolen(*fork);
+  if (fork == nullptr) return;
+  own->AskToShare();
+  Region::RunStolen(*fork);
 }
 
 }  // namespace weft::internal

@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
 #include "weft/base/annotate.h"
 #include "weft/binding/exceptions.h"
 #include "weft/binding/result.h"
@@ -30,11 +31,16 @@ namespace weft::internal {
 namespace {
 
 // Below this, forks go on on a new thread's stack.
-uintptr_t StackFloor(const ThreadState& thread) {
-  if (const Worker* const worker = Worker::Current()) return worker->stack_floor();
-  // We do not know how much is used already, nor for some threads how much there is.
-  constexpr size_t kIfUnknown = 256 << 10;
-  return StackPosition() - (thread.stack_size != 0 ? thread.stack_size / 2 : kIfUnknown);
+uintptr_t StackFloor(ThreadState& thread) {
+  if (const Worker* const worker = Worker::Current())
+    return worker->stack_floor();
+  thread.lifecycle().AwaitSetUp();
+  // Half of what is left. The caller may be on a stack of another library's.
+  constexpr size_t kIfUnknown = 64 << 10;
+  const size_t used = thread.stack_top - StackPosition();
+  return StackPosition() - (used < thread.stack_size
+                                ? (thread.stack_size - used) / 2
+                                : kIfUnknown);
 }
 
 absl::Status InheritedError() {
@@ -50,7 +56,8 @@ bool IsReal(const Failure& failure) {
 
 constinit thread_local Region* Region::current_ = nullptr;
 
-// Opening and closing -----------------------------------------------------------
+// Opening and closing
+// -----------------------------------------------------------
 
 Region::Region(PoolAndPlace call, Scheduler& scheduler, StopState& parent,
                Snapshot snapshot)
@@ -59,10 +66,12 @@ Region::Region(PoolAndPlace call, Scheduler& scheduler, StopState& parent,
       thread_(ThreadState::CurrentOrDie()),
       context_(ThreadContext::Current()),
       stack_(JobStack::Own(scheduler)),
-      stack_floor_(current_ != nullptr ? current_->stack_floor_ : StackFloor(thread_)),
+      stack_floor_(current_ != nullptr ? current_->stack_floor_
+                                       : StackFloor(thread_)),
       snapshot_(std::move(snapshot)),
       call_(call),
       scheduler_(scheduler),
+      threads_(call.pool.workers_->size() + 1),
       base_(stack_.size()),
       parent_stop_(parent) {
   context_.Push(context_.Copy(snapshot_));
@@ -83,6 +92,10 @@ absl::Status Region::Open(PoolAndPlace call, Body body) {
   const Scheduler& scheduler = call.pool.workers_->scheduler();
   if (scheduler.is_inherited()) return InheritedError();
   if (scheduler.is_stopped()) {
+    for (const Region* region = current_; region != nullptr;
+         region = region->outer_) {
+      if (&region->scheduler_ == &scheduler) return NotRunError();
+    }
     return absl::FailedPreconditionError("weft: the pool has been stopped");
   }
   StopState& parent = CurrentStop();
@@ -95,26 +108,33 @@ absl::Status Region::Open(PoolAndPlace call, Body body) {
 absl::Status Region::Run(PoolAndPlace call, StopState& parent, Body body) {
   Snapshot snapshot;
   ThreadContext::CaptureInto(snapshot);
-  Region region(call, call.pool.workers_->scheduler(), parent, std::move(snapshot));
+  Region region(call, call.pool.workers_->scheduler(), parent,
+                std::move(snapshot));
   return region.IsStopped() ? NotRunError() : body(region);
 }
 
-// On a worker, Get finds a stand-in. Any other caller must not wait for a worker,
-// since they may all be waiting for it.
-absl::Status Region::RunOnNewStack(PoolAndPlace call, StopState& parent, Body body) {
+// On a worker, Get finds a stand-in. Any other caller must not wait for a
+// worker, since they may all be waiting for it.
+absl::Status Region::RunOnNewStack(PoolAndPlace call, StopState& parent,
+                                   Body body) {
+  constexpr char kTooDeep[] =
+      "weft: a parallel call is nested too deeply for the caller's stack";
   const auto run = [&] { return Run(call, parent, body); };
   if (call.pool.CurrentWorker().has_value()) {
     auto future = call.pool.Submit(run);
     if (!future.ok()) return future.status();
-    const absl::Status status = future->Get();
-    if (!future->valid()) return status;
-    future->RequestStop();  // It refers to this frame.
-    return future->Get().ok() ? absl::OkStatus() : status;
+    // It refers to this frame, so if no stand-in can start it must be
+    // withdrawn.
+    bool has_ended = false;
+    Catch([&] { has_ended = future->WaitFor(absl::InfiniteDuration()); });
+    if (!has_ended) future->RequestStop();
+    absl::Status status = future->Get();
+    if (has_ended || !absl::IsCancelled(status)) return status;
+    return absl::ResourceExhaustedError(kTooDeep);
   }
   auto thread = Spawn({.on_exception = OnException::kRethrowInJoin}, run);
   if (thread.ok()) return thread->Join();
-  return Annotate("weft: a parallel call is nested too deeply for the caller's stack",
-                  thread.status());
+  return Annotate(kTooDeep, thread.status());
 }
 
 void Region::RunStolen(ForkState& fork) {
@@ -123,14 +143,17 @@ void Region::RunStolen(ForkState& fork) {
   Failure& failure = fork.failure;
   failure.exception = Catch([&] {
     Region region(forker.call_, scheduler, fork, forker.snapshot_);
-    failure.status = region.IsStopped() ? NotRunError() : fork.job.run(fork.job, region);
+    failure.status =
+        region.IsStopped() ? NotRunError() : fork.job.run(fork.job, region);
   });
   if (scheduler.is_inherited()) return;
   if (!failure.ok()) fork.NoteFailure();
   fork.thief->Announce(fork);
 }
 
-size_t Region::workers() const { return call_.pool.workers_->size(); }
+bool Region::HasPoolsFloatMode() const {
+  return FloatMode::Current() == scheduler_.float_mode();
+}
 
 // Stops -----------------------------------------------------------------------
 
@@ -159,7 +182,8 @@ bool Region::LookForStop() {
 
 // Joining ---------------------------------------------------------------------
 
-std::optional<absl::Status> Region::Join(size_t index, const absl::Status& first) {
+std::optional<absl::Status> Region::Join(size_t index,
+                                         const absl::Status& first) {
   const ForkPtr fork = stack_.FinishPop(index);
   if (fork == nullptr) return std::nullopt;
   if (fork->thief == nullptr) {
@@ -186,16 +210,21 @@ void Region::Abandon(size_t index) {
   Log(AwaitThief(index, *fork));
 }
 
-// Until the thief is done, all of its jobs are parts of ours. So we can run those
-// meanwhile, and yet never anything unrelated.
+// Until the thief is done, all of its jobs are parts of ours. So we can run
+// those meanwhile, and yet never anything unrelated. Only a worker may: the
+// thief would wait for us, and a part that waits for the pool needs a worker
+// that does not.
 Failure Region::AwaitThief(size_t index, ForkState& fork) {
   JobStack& thief = *fork.thief;
-  const bool has_room = StackPosition() > stack_floor_;
+  const bool helps =
+      StackPosition() > stack_floor_ && call_.pool.CurrentWorker().has_value();
   while (!fork.is_done && !scheduler_.is_inherited()) {
-    if (const ForkPtr part = has_room ? thief.TrySteal(stack_, &fork) : nullptr) {
+    if (const ForkPtr part = helps ? thief.TrySteal(stack_, &fork) : nullptr) {
       RunStolen(*part);
-    } else if (!SpinUntil([&] { return fork.is_done || (has_room && thief.CanBeRobbed()); })) {
-      thief.Await(fork, has_room);
+    } else if (!SpinUntil([&] {
+                 return fork.is_done || (helps && thief.CanBeRobbed());
+               })) {
+      thief.Await(fork, helps);
     }
   }
   fork.End();

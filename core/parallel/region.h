@@ -1,6 +1,6 @@
-// What a run of nested forks on one thread has in common: the pool, the context and
-// the stop. Finding these out takes far longer than a fork, so only the outermost
-// call does it. An inner one just checks that nothing has changed.
+// What a run of nested forks on one thread has in common: the pool, the context
+// and the stop. Finding these out takes far longer than a fork, so only the
+// outermost call does it. An inner one just checks that nothing has changed.
 
 #ifndef WEFT_CORE_PARALLEL_REGION_H_
 #define WEFT_CORE_PARALLEL_REGION_H_
@@ -28,7 +28,8 @@ class ThreadPool;
 
 namespace internal {
 
-// A pool, as the first argument of a call that wants to know where it was written.
+// A pool, as the first argument of a call that wants to know where it was
+// written.
 struct PoolAndPlace {
   // NOLINTNEXTLINE(google-explicit-constructor)
   PoolAndPlace(ThreadPool& given,
@@ -60,17 +61,27 @@ class Region final : private Work {
   Region(const Region&) = delete;
   Region& operator=(const Region&) = delete;
 
-  size_t workers() const;
+  // How many threads may run its parts.
+  size_t threads() const { return threads_; }
+  bool HasPoolsFloatMode() const;
+
+  // A loop knows its outermost fork by its index, which is the depth before it.
+  size_t depth() const { return stack_.size(); }
+  bool HasLostJobAt(size_t index) const { return stack_.HasLost(index); }
+  // Any of the loop's threads may call these two.
+  void StopForkAt(size_t index) { stack_.StopFork(index); }
+  void Log(const Failure& failure) const;
 
   ABSL_ATTRIBUTE_ALWAYS_INLINE bool IsStopped() {
-    return ABSL_PREDICT_FALSE(looked_at_ != StopState::stops()) && LookForStop();
+    return ABSL_PREDICT_FALSE(looked_at_ != StopState::stops()) &&
+           LookForStop();
   }
 
-  // Calls `first(region)` here, and `second(region)` here afterwards or on another
-  // thread meanwhile. Each gives an absl::Status, and its failure stops the other.
-  // The caller must have just looked for a stop.
+  // Calls `first(region)` here, and `second(region)` here afterwards or on
+  // another thread meanwhile. Each gives an absl::Status, and its failure stops
+  // the other. The caller must have just looked for a stop.
   template <typename First, typename Second>
-  ABSL_ATTRIBUTE_ALWAYS_INLINE absl::Status Fork(First&& first, Second&& second) {
+  ABSL_ATTRIBUTE_ALWAYS_INLINE absl::Status Fork(First first, Second second) {
     JobFor<Second> job(*this, second);
     const size_t index = stack_.Push(job);
     JoinOnUnwind guard{this, index};
@@ -95,13 +106,13 @@ class Region final : private Work {
   template <typename F>
   struct JobFor : Job {
     // NOLINTNEXTLINE(*-member-init): setting `state` would slow each fork.
-    JobFor(Region& forker, F& function) : f(function) {
+    JobFor(Region& forker, F function) : f(function) {
       run = [](Job& job, Region& thief) -> absl::Status {
         return static_cast<JobFor&>(job).f(thief);
       };
       region = &forker;
     }
-    F& f;
+    F f;
   };
 
   struct JoinOnUnwind {
@@ -117,7 +128,8 @@ class Region final : private Work {
   ~Region();
 
   static absl::Status Run(PoolAndPlace call, StopState& parent, Body body);
-  static absl::Status RunOnNewStack(PoolAndPlace call, StopState& parent, Body body);
+  static absl::Status RunOnNewStack(PoolAndPlace call, StopState& parent,
+                                    Body body);
 
   StopState& GetStop() override { return stack_.InnermostStop(*this); }
   bool LookForStop();
@@ -125,7 +137,6 @@ class Region final : private Work {
   std::optional<absl::Status> Join(size_t index, const absl::Status& first);
   void Abandon(size_t index);
   Failure AwaitThief(size_t index, ForkState& fork);
-  void Log(const Failure& failure) const;
 
   static constinit thread_local Region* current_;
 
@@ -140,6 +151,7 @@ class Region final : private Work {
 
   const PoolAndPlace call_;
   Scheduler& scheduler_;
+  const size_t threads_;
   const size_t base_;  // Where its jobs begin.
   StopState& parent_stop_;
   StopPtr own_stop_;  // Made on first use.
@@ -155,8 +167,20 @@ template <typename Body>
 ABSL_ATTRIBUTE_ALWAYS_INLINE inline absl::Status InRegion(PoolAndPlace call,
                                                           Body body) {
   Region* const region = Region::Find(call.pool);
-  if (ABSL_PREDICT_TRUE(region != nullptr)) return region->IsStopped() ? NotRunError() : body(*region);
-  return Region::Open(call, Body(body));  // A copy, so that ours stays in registers.
+  if (ABSL_PREDICT_TRUE(region != nullptr))
+    return region->IsStopped() ? NotRunError() : body(*region);
+  return Region::Open(call,
+                      Body(body));  // A copy, so that ours stays in registers.
+}
+
+// The same, and also in a new one if the caller has changed the floating-point
+// mode.
+template <typename Body>
+absl::Status InCleanRegion(PoolAndPlace call, Body body) {
+  const Region* const region = Region::Find(call.pool);
+  if (region != nullptr && !region->HasPoolsFloatMode())
+    return Region::Open(call, body);
+  return internal::InRegion(call, body);
 }
 
 }  // namespace internal

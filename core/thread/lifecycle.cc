@@ -18,6 +18,7 @@
 #include "weft/seam/settings.h"
 #include "weft/seam/threads.h"
 #include "weft/shared/fork_safe.h"
+#include "weft/shared/processor.h"
 #include "weft/thread/body.h"
 #include "weft/thread/event.h"
 #include "weft/thread/observer.h"
@@ -161,6 +162,7 @@ void Lifecycle::AwaitSetUp() {
 }
 
 void Lifecycle::Run() {
+  thread_.stack_top = StackPosition();
   if (awaits_options_) {
     const std::unique_lock lock = thread_.Lock();
     if (is_refused_) return;

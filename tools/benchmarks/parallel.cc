@@ -17,7 +17,8 @@ namespace {
 constinit const ContextLocal<int> request_id;
 
 struct Team {
-  explicit Team(int threads) : pool(Must(ThreadPool::Create({.threads = threads}))) {}
+  explicit Team(int threads)
+      : pool(Must(ThreadPool::Create({.threads = threads}))) {}
 
   void Inside(auto f) const { ABSL_CHECK_OK(Must(pool->Submit(f)).Get()); }
   void Invoke(auto&& f, auto&& g) const { Check(ParallelInvoke(*pool, f, g)); }

@@ -13,8 +13,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cstddef>
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -57,7 +57,8 @@ int64_t Skynet(Team& team, int64_t first, int64_t leaves) {
   return std::accumulate(sums.begin(), sums.end(), int64_t{0});
 }
 
-// The arguments are the columns that queens above attack: straight, and slanting.
+// The arguments are the columns that queens above attack: straight, and
+// slanting.
 template <typename Team>
 int Queens(Team& team, unsigned down, unsigned left, unsigned right) {
   constexpr int kSize = 10;
@@ -70,7 +71,8 @@ int Queens(Team& team, unsigned down, unsigned left, unsigned right) {
   if (count == 0) return 0;
   std::array<int, kSize> ways = {};
   team.Spread(count, [&](int64_t i) {
-    ways[i] = Queens(team, down | free[i], (left | free[i]) << 1, (right | free[i]) >> 1);
+    ways[i] = Queens(team, down | free[i], (left | free[i]) << 1,
+                     (right | free[i]) >> 1);
   });
   return std::accumulate(ways.begin(), ways.end(), 0);
 }
@@ -93,8 +95,9 @@ template <typename Team>
 void MergeSort(Team& team, int* items, int* spare, int size) {
   if (size <= 16) return std::sort(items, items + size);
   const int half = size / 2;
-  team.Invoke([&] { MergeSort(team, items, spare, half); },
-              [&] { MergeSort(team, items + half, spare + half, size - half); });
+  team.Invoke(
+      [&] { MergeSort(team, items, spare, half); },
+      [&] { MergeSort(team, items + half, spare + half, size - half); });
   std::merge(items, items + half, items + half, items + size, spare);
   std::copy_n(spare, size, items);
 }
@@ -110,7 +113,9 @@ void EnterForks(const std::string& contender) {
     });
   };
   const char* const table = "ParallelInvoke";
-  const auto fibonacci = [](Team& team) { ABSL_CHECK_EQ(Fibonacci(team, 27), 196418); };
+  const auto fibonacci = [](Team& team) {
+    ABSL_CHECK_EQ(Fibonacci(team, 27), 196418);
+  };
   enter({table, "Fibonacci", 317810}, cpus, fibonacci);
   enter({table, "skynet", 111111}, cpus, [](Team& team) {
     ABSL_CHECK_EQ(Skynet(team, 0, 100'000), 4'999'950'000);
@@ -126,8 +131,9 @@ void EnterForks(const std::string& contender) {
     MergeSort(team, items.data(), &items[kItems], kItems);
   });
   for (const int threads : SweptWorkerCounts()) {
-    enter({"Scaling", absl::StrCat(threads, " workers: ParallelInvoke"), 317810},
-          threads, fibonacci);
+    enter(
+        {"Scaling", absl::StrCat(threads, " workers: ParallelInvoke"), 317810},
+        threads, fibonacci);
   }
 }
 
@@ -174,8 +180,8 @@ void EnterLoops(const std::string& contender) {
          team.For(300, [&](int64_t) { inner(team); });
        }}};
   for (const auto& [name, loop] : loops) {
-    EnterPoolRound<Team>({table, absl::StrCat(name, ", from outside"), 1}, contender,
-                         cpus, loop);
+    EnterPoolRound<Team>({table, absl::StrCat(name, ", from outside"), 1},
+                         contender, cpus, loop);
     Enter({table, absl::StrCat(name, ", from a task"), 1}, contender,
           [cpus, run = loop](benchmark::State& state) {
             Team team(cpus);
@@ -186,7 +192,8 @@ void EnterLoops(const std::string& contender) {
     const auto& [name, each] = loops[which];
     const Loop loop = each;
     EnterPoolRound<UnderLoad<Team>>(
-        {table, absl::StrCat(name, ", every CPU busy"), 1}, contender, cpus, loop);
+        {table, absl::StrCat(name, ", every CPU busy"), 1}, contender, cpus,
+        loop);
     Enter({.table = table,
            .name = absl::StrCat(name, ", workers asleep"),
            .items = 1,
@@ -203,8 +210,9 @@ void EnterLoops(const std::string& contender) {
           });
   }
   for (const int threads : SweptWorkerCounts()) {
-    EnterPoolRound<Team>({"Scaling", absl::StrCat(threads, " workers: ParallelFor"), 1},
-                         contender, threads, heavy(5000));
+    EnterPoolRound<Team>(
+        {"Scaling", absl::StrCat(threads, " workers: ParallelFor"), 1},
+        contender, threads, heavy(5000));
   }
 }
 

@@ -28,8 +28,8 @@ struct Tasks {
   int threads;
 };
 
-// OpenMP has no tasks of a pool to call a loop from, and runs a nested loop on one
-// thread.
+// OpenMP has no tasks of a pool to call a loop from, and runs a nested loop on
+// one thread.
 template <bool kIsDynamic>
 struct Loops {
   explicit Loops(int count) : threads(count) {}
@@ -38,7 +38,8 @@ struct Loops {
   void For(int64_t n, auto f) const {
     if constexpr (kIsDynamic) {
       const int64_t chunk = 1 + n / (int64_t{16} * threads);
-#pragma omp parallel for num_threads(threads) schedule(dynamic, chunk) firstprivate(f)
+#pragma omp parallel for num_threads(threads) schedule(dynamic, chunk) \
+    firstprivate(f)
       for (int64_t i = 0; i < n; ++i) f(i);
     } else {
 #pragma omp parallel for num_threads(threads) schedule(static) firstprivate(f)

@@ -1,9 +1,9 @@
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <taskflow/algorithm/for_each.hpp>
 #include <taskflow/algorithm/reduce.hpp>
 #include <taskflow/taskflow.hpp>
-#include <optional>
 
 #include "tools/benchmarks/parallel.h"
 #include "tools/benchmarks/race.h"
@@ -40,7 +40,8 @@ struct Team {
     uint32_t total = 0;
     const auto add = [f](const Range& range, std::optional<uint32_t> before) {
       uint32_t sum = before.value_or(0);
-      for (int64_t i = range.begin(), end = range.end(); i < end; ++i) sum += f(i);
+      for (int64_t i = range.begin(), end = range.end(); i < end; ++i)
+        sum += f(i);
       return sum;
     };
     tf::Taskflow flow;
@@ -49,7 +50,8 @@ struct Team {
     return total;
   }
   void Run(tf::Taskflow& flow) {
-    executor.this_worker() != nullptr ? executor.corun(flow) : executor.run(flow).get();
+    executor.this_worker() != nullptr ? executor.corun(flow)
+                                      : executor.run(flow).get();
   }
 
   tf::Executor executor;

@@ -16,8 +16,8 @@ namespace {
 
 using Range = tbb::blocked_range<int64_t>;
 
-// The caller is one of the threads. With one for each CPU it is quickest to use the
-// default arena, and not enter any.
+// The caller is one of the threads. With one for each CPU it is quickest to use
+// the default arena, and not enter any.
 struct Team {
   explicit Team(int threads)
       : limit(tbb::global_control::max_allowed_parallelism, threads) {}
@@ -32,7 +32,8 @@ struct Team {
   }
   static uint32_t Sum(int64_t n, auto f) {
     const auto add = [f](const Range& range, uint32_t sum) {
-      for (int64_t i = range.begin(), end = range.end(); i < end; ++i) sum += f(i);
+      for (int64_t i = range.begin(), end = range.end(); i < end; ++i)
+        sum += f(i);
       return sum;
     };
     return tbb::parallel_reduce(Range(0, n), uint32_t{0}, add, std::plus());

@@ -51,7 +51,10 @@ active proctype Owner() {
     if
     :: index < push_limit || (DROP != 1 && index == push_limit) ->
       owner_lock();
-      set_limit((bottom == limit -> (limit + own_top + 1) / 2 : limit));
+      if
+      :: push_limit == EVERY_PUSH -> limit = own_top
+      :: else -> set_limit((bottom == limit -> own_top : limit))
+      fi;
       is_invited = is_invited || !is_watched;
       is_watched = true;
       owner_unlock()
@@ -99,7 +102,7 @@ end:
       if
       :: bottom == limit && top > bottom ->
         old = limit;
-        seen = (old + top + 1) / 2;
+        seen = top;
         wanted = (seen > old -> seen : old);
         set_limit(wanted);
         if

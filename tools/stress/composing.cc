@@ -209,8 +209,10 @@ class Tree {
       if (!status.ok()) return status;
       return i;
     };
-    const absl::StatusOr<int64_t> sum = ParallelReduce(pool_, 0, kItems, 0, item, std::plus());
-    for (const int count : runs) ABSL_CHECK(count == 1 || (count == 0 && !sum.ok()));
+    const absl::StatusOr<int64_t> sum =
+        ParallelReduce(pool_, 0, kItems, 0, item, std::plus());
+    for (const int count : runs)
+      ABSL_CHECK(count == 1 || (count == 0 && !sum.ok()));
     ABSL_CHECK_EQ(sum.value_or(15), 15);
     return sum.status();
   }

@@ -1,4 +1,5 @@
-// Continuations, timers, coroutines, groups and parallel loops, all stopped at random.
+// Continuations, timers, coroutines, groups and parallel loops, all stopped at
+// random.
 
 #ifndef WEFT_TOOLS_STRESS_COMPOSING_H_
 #define WEFT_TOOLS_STRESS_COMPOSING_H_
