@@ -87,6 +87,10 @@ class Executor : public ForkWitness,
 
   bool HasSleepers() const { return counts_ >= kAsleep; }
   size_t CountBusy() const { return CountBusy(counts_); }
+  // Whether waking one more would leave no CPU for a thread that is no worker.
+  bool HasOneCpuLeft() const {
+    return HasSleepers() && CountBusy() + 1 == cpus_;
+  }
 
  private:
   static constexpr uint64_t kSearching = 1;

@@ -79,6 +79,14 @@ absl::Status Scheduler::AddReady(Task& task) {
   return ToStatus(is_stopped_ ? Outcome::kClosed : Push(task));
 }
 
+bool Scheduler::TryAddQuietly(Task& task) {
+  WorkerState* const worker = CallersState();
+  if (worker == nullptr || !HasOneCpuLeft() || !worker->queue.MakeRoom())
+    return false;
+  worker->queue.Push(task);
+  return true;
+}
+
 bool Scheduler::Remove(FutureTask& task) {
   if (WorkerState* const worker = CallersState())
     return TryRemove(task, *worker);

@@ -97,6 +97,14 @@ class Scheduler final : public Executor {
 
   absl::Status AddReady(Task& task) override;
   bool Remove(FutureTask& task) override;
+  // For a task that would only compete with an outside thread for the last CPU.
+  // It queues it without waking anyone, so the caller must call WakeForQueued
+  // soon. Returns false, and does nothing, unless that is so and the caller is
+  // a worker.
+  bool TryAddQuietly(Task& task);
+  void WakeForQueued() {
+    if (HasQueuedTasks()) WakeIfNeeded();
+  }
 
   // For workers ---------------------------------------------------------------
 

@@ -262,7 +262,12 @@ void JobStack::Invite() {
   std::unique_ptr<Task> task(
       NewCall<ScheduledTask>([self = shared_from_this()] { self->Watch(); }));
   bool is_queued = false;
-  if (task != nullptr) Catch([&] { is_queued = pool_.AddReady(*task).ok(); });
+  if (task != nullptr && has_outsider_ && pool_.TryAddQuietly(*task)) {
+    is_queued = true;
+    late_wake_.Request(pool_, shared_from_this());
+  } else if (task != nullptr) {
+    Catch([&] { is_queued = pool_.AddReady(*task).ok(); });
+  }
   if (is_queued) {
     task.release();  // NOLINT(bugprone-unused-return-value)
     return;

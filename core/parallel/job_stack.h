@@ -31,6 +31,7 @@
 #include "absl/status/status.h"
 #include "weft/binding/result.h"
 #include "weft/executor/block_cache.h"
+#include "weft/parallel/late_wake.h"
 #include "weft/thread/stop_state.h"
 
 namespace weft::internal {
@@ -119,6 +120,12 @@ class JobStack : public std::enable_shared_from_this<JobStack> {
     return lost_.load(std::memory_order_relaxed) > index;
   }
 
+  // Only a hint, of whether the work began on a thread that is no worker.
+  bool has_outsider() const { return has_outsider_; }
+  void set_has_outsider(bool value) {
+    if (has_outsider_ != value) has_outsider_ = value;
+  }
+
   // Says that a job which the owner stole from another has ended.
   void Announce(ForkState& fork);
 
@@ -170,6 +177,8 @@ class JobStack : public std::enable_shared_from_this<JobStack> {
 
   Scheduler& pool_;
   const std::weak_ptr<const void> pool_life_;
+  std::atomic<bool> has_outsider_ = false;
+  LateWake late_wake_;
 
   // The owner's cache line, which thieves read as rarely as they can.
   alignas(64) std::atomic<size_t> top_ = 0;

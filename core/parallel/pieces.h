@@ -28,10 +28,11 @@ struct Range {
 // So that a stop is seen soon.
 constexpr uint64_t kMaxPiece = 1 << 16;
 
-// A power of two, which cuts `items` into at most `pieces` unless that would
-// make them too large.
+// A power of two, which cuts `items` into about that many pieces: within a
+// factor of four, and never more. Unless they would then be too large.
 constexpr uint64_t PieceSize(uint64_t items, uint64_t pieces) {
-  return std::bit_ceil(std::min((items - 1) / pieces + 1, kMaxPiece));
+  return std::bit_ceil(
+      std::min(((items - 1) >> (std::bit_width(pieces) - 1)) + 1, kMaxPiece));
 }
 
 // A reduction's pieces must not depend on the number of workers. A large one
@@ -53,8 +54,8 @@ class Grain {
   // No run is shorter than `unit`, which is a power of two.
   constexpr Grain(uint64_t items, uint64_t threads, uint64_t unit = 1)
       : shortest_(std::max(
-            PieceSize(items, std::max(items / 16384, 32 * threads)), unit)),
-        longest_(std::max(PieceSize(items, 2 * threads), shortest_)) {}
+            PieceSize(items, std::max(items / 16384, 48 * threads)), unit)),
+        longest_(std::max(PieceSize(items, 3 * threads), shortest_)) {}
 
   constexpr uint64_t shortest() const { return shortest_; }
   // For a loop that no thief has come to, with that many items behind it.

@@ -23,13 +23,13 @@ TEST(Range, NeitherHalfIsEmptyAndTheFirstIsWholeUnits) {
   }
 }
 
-TEST(PieceSize, GivesMoreThanHalfOfThePiecesWanted) {
+TEST(PieceSize, GivesAboutThePiecesWanted) {
   for (const uint64_t pieces : {6, 128, 1032}) {
     for (uint64_t items = 1; items < uint64_t{1} << 62;
          items += items / 3 + 1) {
       const uint64_t size = PieceSize(items, pieces);
       const uint64_t count = (items - 1) / size + 1;
-      EXPECT_TRUE(size == 1 || count > pieces / 2) << items;
+      EXPECT_TRUE(size == 1 || count > pieces / 4) << items;
       EXPECT_TRUE(size == kMaxPiece || count <= pieces) << items;
     }
   }

@@ -110,6 +110,8 @@ absl::Status Region::Run(PoolAndPlace call, StopState& parent, Body body) {
   ThreadContext::CaptureInto(snapshot);
   Region region(call, call.pool.workers_->scheduler(), parent,
                 std::move(snapshot));
+  if (region.outer_ == nullptr)
+    region.stack_.set_has_outsider(Worker::Current() == nullptr);
   return region.IsStopped() ? NotRunError() : body(region);
 }
 
@@ -143,6 +145,7 @@ void Region::RunStolen(ForkState& fork) {
   Failure& failure = fork.failure;
   failure.exception = Catch([&] {
     Region region(forker.call_, scheduler, fork, forker.snapshot_);
+    region.stack_.set_has_outsider(forker.stack_.has_outsider());
     failure.status =
         region.IsStopped() ? NotRunError() : fork.job.run(fork.job, region);
   });
@@ -224,6 +227,7 @@ Failure Region::AwaitThief(size_t index, ForkState& fork) {
     } else if (!SpinUntil([&] {
                  return fork.is_done || (helps && thief.CanBeRobbed());
                })) {
+      if (!helps) scheduler_.WakeForQueued();  // To take our CPU.
       thief.Await(fork, helps);
     }
   }

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs every race, rewrites the figures in docs/performance.md, and draws the README's chart.
+"""Runs every race, rewrites the figures in docs/performance.md, and draws the README's charts.
 
 Usage: tools/benchmarks/figures.py [SECTION...]
 """
@@ -15,7 +15,14 @@ import cost
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 PAGE = ROOT / "docs/performance.md"
-CHART = ROOT / "docs/speed.svg"
+# Each chart's section, tables and title.
+CHARTS = {
+    "speed": ("glibc", ["Start and join"],
+              "Starting and joining threads: times as fast as the best peer (Linux, 8 MiB stacks)"),
+    "parallel": ("parallel-tbb", ["ParallelInvoke", "ParallelFor and ParallelReduce"],
+                 "Fork-join and parallel loops: times as fast as oneTBB (Linux, two cores)"),
+}
+COMPOSED = "^(TaskGroup|Then|Timers|Corout|Waking)"
 
 
 def without_right_to_lock() -> str:
@@ -32,13 +39,18 @@ def race(config: str, *flags: str, run_under: str = "") -> str:
 
 
 SECTIONS: dict[str, Callable[[], str]] = {
-    "glibc": lambda: race("posix", run_under=without_right_to_lock()),
+    "glibc": lambda: race("posix", f"--benchmark_filter=-^Parallel|{COMPOSED}",
+                          run_under=without_right_to_lock()),
+    "composed": lambda: race("posix", f"--benchmark_filter={COMPOSED}"),
+    "parallel": lambda: race("posix", "--benchmark_filter=^Parallel"),
+    "parallel-tbb": lambda: race("posix", "--benchmark_filter=^Parallel(Invoke|For and).*/(weft|oneTBB)"),
     # Without a limit on locked memory, or else as root.
     "locking": lambda: race("posix", "--benchmark_filter=^Start and join/",
                             run_under="" if os.geteuid() == 0 else "prlimit --memlock=unlimited"),
     # The other pools cannot be had for musl, so these tables would have no peer.
     "musl": lambda: race("musl", "--benchmark_repetitions=5",
-                         "--benchmark_filter=-Pool|RunLoop|Scaling|pool:|loop:|Context",
+                         "--benchmark_filter=-Pool|RunLoop|Scaling|pool:|loop:|Context|^Parallel|"
+                         + COMPOSED,
                          run_under=without_right_to_lock()),
     "win32-crt": lambda: race("win32-crt", "--benchmark_repetitions=25"),
     "win32-raw": lambda: race("win32-raw", "--benchmark_repetitions=25"),
@@ -51,16 +63,17 @@ def splice(page: str, section: str, tables: str) -> str:
     return page[:page.index(begin)] + begin + tables + "\n" + page[page.index(end):]
 
 
-def draw(page: str) -> str:
-    """A bar for each row of the main race, which is the first table of its name."""
-    table = page.split("### Start and join\n")[1].split("Geometric mean")[0]
-    rows = re.findall(r"^\| ([^|]+) \|.* ([\d.]+)x \| [\d.]+x \|$", table, re.MULTILINE)
-    left, top, step = 220, 44, 20
-    unit = 430 / max(float(ratio) for _, ratio in rows)
+def draw(page: str, section: str, tables: list[str], title: str) -> str:
+    """A bar for each row of those tables."""
+    text = page.split(f"<!-- {section} -->")[1]
+    text = "".join(text.split(f"### {name}\n")[1].split("Geometric mean")[0] for name in tables)
+    rows = re.findall(r"^\| ([^|]+) \|.* ([\d.]+)x \| [\d.]+x \|$", text, re.MULTILINE)
+    rows = [row for row in rows if "from a task" not in row[0]]
+    left, top, step = 230, 44, 20
+    unit = 420 / max(float(ratio) for _, ratio in rows)
     bottom = top + step * len(rows)
     shapes = ['<rect width="100%" height="100%" fill="white"/>',
-              '<text x="12" y="24" font-weight="bold">Starting and joining threads: '
-              'times as fast as the best peer (Linux, 8 MiB stacks)</text>']
+              f'<text x="12" y="24" font-weight="bold">{title}</text>']
     for index, (name, ratio) in enumerate(rows):
         y, width = top + step * index, float(ratio) * unit
         shapes += [f'<text x="{left - 8}" y="{y + 12}" text-anchor="end">{name}</text>',
@@ -79,7 +92,8 @@ def main(sections: list[str]) -> None:
         tables = SECTIONS[section]()
         print(f"## {section}\n{tables}")
         PAGE.write_text(splice(PAGE.read_text("utf-8"), section, tables), "utf-8")
-    CHART.write_text(draw(PAGE.read_text("utf-8")), "utf-8")
+    for name, chart in CHARTS.items():
+        (ROOT / f"docs/{name}.svg").write_text(draw(PAGE.read_text("utf-8"), *chart), "utf-8")
 
 
 if __name__ == "__main__":

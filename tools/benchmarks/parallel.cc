@@ -6,7 +6,10 @@
 #include <cstdlib>
 #include <functional>
 #include <memory>
+#include <vector>
 
+#include "absl/strings/str_cat.h"
+#include "benchmark/benchmark.h"
 #include "tools/benchmarks/race.h"
 #include "weft/context.h"
 #include "weft/parallel.h"
@@ -35,7 +38,23 @@ struct Team {
   std::unique_ptr<ThreadPool> pool;
 };
 
+// Only a loop that has been vectorised can keep up with the plain one.
+void EnterVectorising(int n) {
+  const Row row = {"ParallelFor on one worker", absl::StrCat(n, " light"), 1};
+  const auto items = std::make_shared<std::vector<float>>(n);
+  const auto body = [x = items->data()](int64_t i) { x[i] = x[i] * 0.5F + 1; };
+  Enter(row, "weft", [items, body, n](benchmark::State& state) {
+    const Team team(1);
+    team.Inside([&] { Time(state, [&] { team.For(n, body); }); });
+  });
+  EnterRound(row, "a plain, vectorised loop", [body, n] {
+    for (int64_t i = 0; i < n; ++i) body(i);
+    benchmark::ClobberMemory();
+  });
+}
+
 const Entries entries([] {
+  for (const int n : {4096, 200'000}) EnterVectorising(n);
   EnterForks<Team>("weft");
   EnterLoops<Team>("weft");
 });

@@ -176,6 +176,9 @@ void EnterLoops(const std::string& contender) {
        [](Team& team) {
          team.For(1000, [](int64_t i) { CountTo(i < 100 ? 20'000 : 100); });
        }},
+      {"23,456 light", light(23'456)},
+      {"a sum of 2.5 million", sum(2'500'000)},
+      {"37 heavy", heavy(37)},
       {"300 sums of 300", [inner = sum(300)](Team& team) {
          team.For(300, [&](int64_t) { inner(team); });
        }}};
