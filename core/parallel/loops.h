@@ -145,7 +145,8 @@ class Reduction : Loop {
         });
     if (!status.ok()) return status;
     return StopAllIfFails([&] {
-      *result = Add(*std::move(result), *std::move(back));
+      T sum = Add(std::move(*result), *std::move(back));
+      *result = std::move(sum);
       return absl::OkStatus();
     });
   }

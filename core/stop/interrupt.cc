@@ -97,8 +97,9 @@ class Entry {
                         [is_removed = is_removed_, f = std::move(f)]() mutable {
                           if (AwaitInterrupt(*is_removed)) std::move(f)();
                         });
-    if (thread.ok()) thread_ = *std::move(thread);
-    return thread.status();
+    if (!thread.ok()) return thread.status();
+    thread_ = *std::move(thread);
+    return absl::OkStatus();
   }
 
   ~Entry() {

@@ -17,7 +17,9 @@ FLAGS_WITH_A_PATH = {"-iquote", "-isystem"}
 # The benchmark is tagged manual, so a wildcard leaves it out.
 TARGETS = ["//...", "//tools/benchmarks:race"]
 # These need their systems' headers. Their own configurations compile them with -Werror.
-LEFT_OUT = {"backends/posix/freebsd.cc", "backends/posix/macos.cc"}
+LEFT_OUT = {"backends/posix/freebsd.cc", "backends/posix/macos.cc",
+            # Clang 19 cannot compile Boost 1.74's futures.
+            "tools/benchmarks/peer_boost_compose.cc"}
 
 
 @dataclasses.dataclass
