@@ -8,6 +8,7 @@ cc_library(
         "//core:compat",
         "//core:context",
         "//core:culture",
+        "//core:diagnostics",
         "//core:main_scope",
         "//core:parallel",
         "//core:stop",

@@ -17,6 +17,7 @@
 #include "weft/seam/cancellation.h"   // IWYU pragma: export
 #include "weft/seam/coarse_clock.h"   // IWYU pragma: export
 #include "weft/seam/cpu_count.h"      // IWYU pragma: export
+#include "weft/seam/crashes.h"        // IWYU pragma: export
 #include "weft/seam/fork.h"           // IWYU pragma: export
 #include "weft/seam/interrupts.h"     // IWYU pragma: export
 #include "weft/seam/last_error.h"     // IWYU pragma: export
@@ -24,6 +25,7 @@
 #include "weft/seam/process_fence.h"  // IWYU pragma: export
 #include "weft/seam/recovery.h"       // IWYU pragma: export
 #include "weft/seam/settings.h"       // IWYU pragma: export
+#include "weft/seam/stacks.h"         // IWYU pragma: export
 #include "weft/seam/threads.h"        // IWYU pragma: export
 #include "weft/seam/timer_slack.h"    // IWYU pragma: export
 

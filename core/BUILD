@@ -15,6 +15,7 @@ exports_files(
         "compat": "compat",
         "context": "context",
         "culture": "culture",
+        "diagnostics": "diagnostics",
         "future": "executor",
         "main_scope": "foreground",
         "parallel": "parallel",

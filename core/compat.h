@@ -102,6 +102,10 @@ class jthread {
       detach();
     } else {
       request_stop();
+      // First, since a destructor's wait must not be the one to break a
+      // deadlock.
+      thread_.owner_.AwaitExit("~jthread", internal::InCycle::kWaits)
+          .IgnoreError();
       join();
     }
   }

@@ -19,10 +19,12 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 #include <type_traits>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
 #include "weft/base/copy_mark.h"
 #include "weft/context/context_map.h"
 #include "weft/context/thread_context.h"
@@ -50,13 +52,23 @@ template <typename T>
 class ContextLocal {
  public:
   constexpr ContextLocal() = default;
+  // Its values show in dumps and reports, as absl::StrCat printed them at Bind.
+  // `label` is not copied. An unlabelled key's values never show.
+  constexpr explicit ContextLocal(const char* label)
+      : label_(label),
+        print_([](const T& value) { return absl::StrCat(value); }) {}
 
   // Makes `value` current for the caller and for the work that it starts.
   ContextBinding Bind(T value) const {
     CheckCopy();
+    auto leaf =
+        std::make_unique<Value>(internal::AssignKey(key_), std::move(value));
+    if (label_ != nullptr) {
+      leaf->label.reset(new internal::Label{label_, print_(leaf->value)});
+      leaf->has_labels = true;
+    }
     ContextBinding binding;
-    binding.record_ = internal::ThreadContext::Current().Bind(
-        std::make_unique<Value>(internal::AssignKey(key_), std::move(value)));
+    binding.record_ = internal::ThreadContext::Current().Bind(std::move(leaf));
     return binding;
   }
 
@@ -82,6 +94,8 @@ class ContextLocal {
 
   internal::CopyMark copy_{&internal::context_observer};
   mutable std::atomic<uint64_t> key_ = 0;
+  const char* label_ = nullptr;
+  std::string (*print_)(const T&) = nullptr;
 };
 
 // An immutable snapshot of all bindings. Copies are cheap, and any number of

@@ -81,7 +81,8 @@ class Future {
   //
   //   kResourceExhausted   That temporary thread could not be started.
   //   kFailedPrecondition  The work needs the loop that the caller runs, or the
-  //                        caller is that work, or the child of a fork.
+  //                        caller is that work, or the child of a fork,
+  //                        or this wait was chosen to break a deadlock.
   JoinResult<R> Get() {
     if (!valid()) return internal::EmptyFutureError();
     auto task = std::move(task_);

@@ -66,11 +66,13 @@ class RunLoop final : public SynchronizationContext {
       return internal::RejectFuture<F>();
     } else if constexpr (internal::NeedsWrapping<F>) {
       if (internal::IsEmpty(work)) return Post(nullptr);
-      return this->Post(internal::LoggingFailure(std::move(work), where));
+      return this->Post(internal::LoggingFailure(std::move(work), where),
+                        where);
     } else {
       return Add(
           internal::NewCall<internal::ScheduledTask, /*kOffersToken=*/false>(
-              std::move(work)));
+              std::move(work)),
+          where);
     }
   }
 
@@ -106,9 +108,10 @@ class RunLoop final : public SynchronizationContext {
  private:
   bool RunsOnCaller() const override;
   std::shared_ptr<internal::Executor> executor() const override;
-  absl::Status PostAndWait(absl::FunctionRef<void()> work) override;
+  absl::Status PostAndWait(absl::FunctionRef<void()> work,
+                           std::source_location where) override;
   // Takes over `task`, which is null if there was no memory.
-  absl::Status Add(internal::Task* task);
+  absl::Status Add(internal::Task* task, std::source_location where = {});
   absl::Status Drive(bool waits);
 
   std::shared_ptr<internal::LoopCore> core_;

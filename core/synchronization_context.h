@@ -56,10 +56,14 @@ class SynchronizationContext {
 
   // Runs `work` there and waits for it; from there, it runs at once. Gives the
   // status that it returns, if any, and rethrows what it throws. Otherwise
-  // gives Post's failure, or kAborted if the work was thrown away.
+  // gives Post's failure, or kAborted if the work was thrown away. To break a
+  // deadlock, a RunLoop withdraws work that has not started, and gives
+  // kFailedPrecondition.
   template <typename F = absl::FunctionRef<void()>>
-  absl::Status Send(F&& work) {
-    return SendForStatus([&] { return internal::InvokeForStatus(work); });
+  absl::Status Send(
+      F&& work, std::source_location where = std::source_location::current()) {
+    return SendForStatus([&] { return internal::InvokeForStatus(work); },
+                         where);
   }
 
  protected:
@@ -72,9 +76,11 @@ class SynchronizationContext {
   virtual std::shared_ptr<internal::Executor> executor() const {
     return nullptr;
   }
-  absl::Status SendForStatus(absl::FunctionRef<absl::Status()> work);
+  absl::Status SendForStatus(absl::FunctionRef<absl::Status()> work,
+                             std::source_location where);
   // Posts `work`, and waits until nothing will touch it again.
-  virtual absl::Status PostAndWait(absl::FunctionRef<void()> work);
+  virtual absl::Status PostAndWait(absl::FunctionRef<void()> work,
+                                   std::source_location where);
 };
 
 }  // namespace weft

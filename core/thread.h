@@ -77,10 +77,10 @@ class Thread {
   // Waits until the thread has run its last instruction; its writes are then
   // visible. Returns the body's result, or kAborted if it did not return, and
   // rethrows what it threw under OnException::kRethrowInJoin. On the thread
-  // itself, or in the child of a fork, it gives kFailedPrecondition and changes
-  // nothing.
+  // itself, in the child of a fork, or to break a deadlock, it gives
+  // kFailedPrecondition and changes nothing.
   JoinResult<R> Join() {
-    if (absl::Status status = owner_.CheckJoinable("Join"); !status.ok()) {
+    if (absl::Status status = owner_.PrepareToJoin("Join"); !status.ok()) {
       return status;
     }
     const internal::Owner owner = std::move(owner_);

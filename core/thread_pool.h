@@ -34,10 +34,6 @@ namespace internal {
 class Region;
 class Workers;
 
-template <typename F>
-concept NotDeadline = !std::is_same_v<std::remove_cvref_t<F>, absl::Time> &&
-                      !std::is_same_v<std::remove_cvref_t<F>, absl::Duration>;
-
 }  // namespace internal
 
 struct ThreadPoolOptions {
@@ -64,6 +60,23 @@ struct ThreadPoolOptions {
 // An idle pool uses no CPU. Any thread may call any member.
 class ThreadPool {
  private:
+  struct LaunchUnawaited {
+    template <typename F, typename... Args>
+    absl::Status operator()(const internal::Deadline& deadline,
+                            std::source_location where, F&& f,
+                            Args&&... args) const {
+      static_assert(
+          std::is_void_v<internal::ResultOf<F, Args...>>,
+          "weft: nobody collects a scheduled task's result, so it must "
+          "return void; use Submit");
+      auto* const task = internal::NewCall<internal::ScheduledTask>(
+          std::forward<F>(f), std::forward<Args>(args)...);
+      if (task != nullptr) task->where = where;
+      return pool->Add(task, deadline);
+    }
+    ThreadPool* pool;
+  };
+
   struct LaunchNow {
     template <typename F, typename... Args>
     auto operator()(const internal::Deadline& deadline,
@@ -106,11 +119,13 @@ class ThreadPool {
       std::source_location where = std::source_location::current());
 
   // Runs all accepted work, and what that submits, then joins the workers. It
-  // cancels timers that are not due, but does not request a stop. On a worker
-  // it returns at once, and the workers end by themselves when the work is
-  // done.
+  // cancels timers that are not due, but does not request a stop. On a worker,
+  // or in a deadlock that no other wait can break, it returns at once, and the
+  // workers end by themselves when the work is done.
   ~ThreadPool();
 
+  // absl::Status Schedule([deadline or timeout,] f, args...);
+  //
   // Queues `f(args...)`, bound as by Spawn; RequestStop stops its
   // std::stop_token. Schedule is for an `f` that returns void and that nobody
   // waits for, and an exception from it terminates the process. Submit gives
@@ -120,19 +135,8 @@ class ThreadPool {
   // a leading absl::Duration if one is given, and then give kResourceExhausted.
   // The pool's own workers never wait, and may exceed the limit. After
   // RequestStop they give kFailedPrecondition.
-  template <internal::NotDeadline F, typename... Args>
-  absl::Status Schedule(F&& f, Args&&... args) {
-    return this->ScheduleBy(kNoDeadline, std::forward<F>(f),
-                            std::forward<Args>(args)...);
-  }
-  template <typename... Call>
-  absl::Status Schedule(absl::Time deadline, Call&&... call) {
-    return this->ScheduleBy(deadline, std::forward<Call>(call)...);
-  }
-  template <typename... Call>
-  absl::Status Schedule(absl::Duration timeout, Call&&... call) {
-    return this->ScheduleBy(timeout, std::forward<Call>(call)...);
-  }
+  const internal::Spawner<LaunchUnawaited, internal::Deadline> Schedule{
+      LaunchUnawaited{this}};
 
   // absl::StatusOr<Future<R>> Submit([deadline or timeout,] f, args...);
   //
@@ -183,20 +187,7 @@ class ThreadPool {
   friend class internal::Region;
   friend struct internal::Place;
 
-  static constexpr internal::Deadline kNoDeadline = {};
-
   explicit ThreadPool(std::shared_ptr<internal::Workers> workers);
-
-  template <typename F, typename... Args>
-  absl::Status ScheduleBy(const internal::Deadline& deadline, F&& f,
-                          Args&&... args) {
-    static_assert(std::is_void_v<internal::ResultOf<F, Args...>>,
-                  "weft: nobody collects a scheduled task's result, so it must "
-                  "return void; use Submit");
-    return Add(internal::NewCall<internal::ScheduledTask>(
-                   std::forward<F>(f), std::forward<Args>(args)...),
-               deadline);
-  }
 
   // Takes over `task`, which is null if there was no memory.
   absl::Status Add(internal::Task* task, const internal::Deadline& deadline);

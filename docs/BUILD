@@ -3,6 +3,7 @@ load("@rules_cc//cc:defs.bzl", "cc_test")
 genrule(
     name = "examples",
     srcs = [
+        "diagnostics.md",
         "guide.md",
         "parallel.md",
         "work.md",

@@ -21,6 +21,7 @@
 #include "weft/compat.h"
 #include "weft/context.h"
 #include "weft/culture.h"
+#include "weft/diagnostics.h"
 #include "weft/future.h"
 #include "weft/main_scope.h"
 #include "weft/parallel.h"

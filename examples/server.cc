@@ -1,6 +1,7 @@
 // A search server on a loopback socket. `server PORT` runs until Ctrl-C or
 // SIGTERM. Each datagram is "<id> <query>", and is answered with "<id>
-// <result>". The query "cancel" stops the earlier request with that id.
+// <result>". The query "cancel" stops the earlier request with that id, and
+// "dump" prints what every thread is doing.
 //
 // One loop owns the requests, so they need no lock. Each is a coroutine, which
 // hands the searching to a pool.
@@ -23,6 +24,7 @@
 #include "absl/time/time.h"
 #include "examples/loopback.h"
 #include "weft/context.h"
+#include "weft/diagnostics.h"
 #include "weft/run_loop.h"
 #include "weft/stop.h"
 #include "weft/task_group.h"
@@ -33,7 +35,7 @@ namespace {
 constexpr int kShards = 3;
 constexpr int kAttempts = 3;
 
-constinit const weft::ContextLocal<std::string> request_id;
+constinit const weft::ContextLocal<std::string> request_id("request");
 
 // Every line has its request's id, which nobody has to pass around.
 void Log(const std::string& message) {
@@ -54,6 +56,8 @@ absl::Status SearchShard(const std::string& query, int attempt,
 // The group stops when this task does, or at the deadline.
 absl::StatusOr<int> Search(weft::ThreadPool& pool, const std::string& query,
                            int attempt, absl::Time deadline) {
+  // It logs a request that has not heeded its deadline.
+  const weft::HangWatch watch(deadline - absl::Now() + absl::Seconds(5));
   std::atomic<int> hits = 0;
   weft::TaskGroup shards(pool, {.timeout = deadline - absl::Now()});
   absl::Status status;
@@ -102,6 +106,9 @@ class Server {
     weft::Future<>& request = requests_[id];
     if (query == "cancel") {
       request.RequestStop();
+    } else if (query == "dump") {
+      Log(weft::DumpThreads().ToString());
+      socket_.Send(datagram.port, absl::StrCat(id, " dumped"));
     } else if (request.WaitFor(absl::ZeroDuration())) {
       request = Handle(datagram.port, id, query);
     }
@@ -155,6 +162,7 @@ class Server {
 }  // namespace
 
 absl::Status Serve(const Socket& socket, absl::Duration patience) {
+  weft::InstallCrashReporter();
   const auto pool = weft::ThreadPool::Create({.threads = 8});
   if (!pool.ok()) return pool.status();
   return Server(socket, **pool, patience).Run();

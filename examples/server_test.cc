@@ -28,6 +28,7 @@ TEST(Server, AnswersRetriesTimesOutCancelsAndShutsDown) {
   client.Send(socket.port(), "c slow");
   client.Send(socket.port(), "d slow");
   EXPECT_EQ(ask("d cancel"), "d CANCELLED");
+  EXPECT_EQ(ask("admin dump"), "admin dumped");
   EXPECT_EQ(client.Receive().text, "c DEADLINE_EXCEEDED");
 
   client.Send(socket.port(), "e slow");
@@ -39,7 +40,8 @@ TEST(Server, AnswersRetriesTimesOutCancelsAndShutsDown) {
 
   const std::string log = testing::internal::GetCapturedStdout();
   for (const char* line :
-       {"[a] searching", "[b] will try again", "[c] DEADLINE", "[-] forgot"}) {
+       {"[a] searching", "[b] will try again", "[c] DEADLINE", "[-] forgot",
+        R"("request" = "c")", "waiting in SleepFor"}) {
     EXPECT_TRUE(absl::StrContains(log, line)) << line << " in\n" << log;
   }
   EXPECT_FALSE(absl::StrContains(log, "[-] searching"));

@@ -236,7 +236,8 @@ TEST(Linking, AProgramThatOnlySubmitsGetsNothingThatBuildsOnThat) {
   ASSERT_TRUE(absl::StrContains(minimal, "internal9Scheduler"));
   for (const std::string mangled :
        {"internal12TimerService", "internal9Coroutine", "internal6Helper",
-        "internal9GroupCore", "backend15CatchInterrupts"}) {
+        "internal9GroupCore", "backend15CatchInterrupts",
+        "backend12CatchCrashes", "backend13CaptureStacks"}) {
     EXPECT_FALSE(absl::StrContains(minimal, mangled)) << mangled;
     EXPECT_TRUE(absl::StrContains(control, mangled)) << mangled;
   }

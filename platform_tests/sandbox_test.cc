@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/synchronization/blocking_counter.h"
+#include "weft/diagnostics.h"
 #include "weft/main_scope.h"
 #include "weft/parallel.h"
 #include "weft/run_loop.h"
@@ -29,6 +30,7 @@ namespace {
 constexpr uint32_t kAllowed[] = {
     SYS_brk,
     SYS_capget,
+    SYS_clock_getres,
     SYS_clock_gettime,
     SYS_clock_nanosleep,
     SYS_clone,
@@ -63,12 +65,16 @@ constexpr uint32_t kAllowed[] = {
     SYS_rseq,
     SYS_rt_sigaction,
     SYS_rt_sigprocmask,
+    SYS_rt_sigreturn,
     SYS_sched_getaffinity,
     SYS_sched_getscheduler,
     SYS_sched_setaffinity,
     SYS_sched_yield,
     SYS_set_robust_list,
     SYS_setpriority,
+    SYS_sigaltstack,
+    SYS_tgkill,
+    SYS_tkill,
     SYS_write,
     SYS_writev,
 #ifdef SYS_open
@@ -133,6 +139,10 @@ TEST_F(SandboxDeathTest, EveryFeatureWorks) {
     EXPECT_OK(loop.Send([] {}));
     EXPECT_OK(Must(loop.PostAfter(absl::Milliseconds(1), [] {})).Get());
     EXPECT_OK(OnInterrupt([] {}));
+    InstallCrashReporter();
+    EXPECT_OK(
+        Must(Spawn([] { const HangWatch watch(absl::Hours(1)); })).Join());
+    EXPECT_FALSE(DumpThreads().threads.front().stack.empty());
     TrimStackCache();
   });
 }

@@ -55,6 +55,13 @@ def weft_conformance_suite(name, backend_name):
     )
 
     cc_binary(
+        name = "empty_library",
+        srcs = [_source("empty_library")],
+        linkshared = True,
+        target_compatible_with = _except_on(_MUSL),
+    )
+
+    cc_binary(
         name = "open_plugin",
         srcs = [_source("plugin")],
         linkshared = True,
@@ -72,7 +79,10 @@ def weft_conformance_suite(name, backend_name):
         "compat": {},
         "context": dict(deps = [_ALLOCATIONS]),
         "coroutine": dict(deps = [_ALLOCATIONS]),
+        "crash": dict(deps = [Label("@abseil-cpp//absl/debugging:failure_signal_handler")]),
         "culture": {},
+        "deadlock": {},
+        "dump": dict(data = select({_MUSL: [], "//conditions:default": [":empty_library"]}), deps = [_ALLOCATIONS]),
         "faults": dict(deps = [_FAULTS, _ALLOCATIONS]),
         "future": dict(deps = [_ALLOCATIONS]),
         "group": dict(deps = [_ALLOCATIONS]),

@@ -40,11 +40,14 @@ weft_unit_test(
 weft_library(
     name = "support",
     srcs = [
+        "call_stacks.cc",
         "cgroup.cc",
+        "crashes.cc",
         "current.cc",
         "interrupts.cc",
         "locale.cc",
         "process.cc",
+        "signals.cc",
     ] + select({
         "@platforms//os:freebsd": [
             "cpu_clock.cc",
@@ -63,6 +66,7 @@ weft_library(
         "errors.h",
         "os.h",
         "process.h",
+        "signals.h",
     ],
     linkopts = ["-pthread"] + select({
         "@platforms//os:linux": ["-ldl"],
@@ -76,7 +80,9 @@ weft_library(
         "//backends:seam",
         "//backends/shared",
         "@abseil-cpp//absl/algorithm:container",
+        "@abseil-cpp//absl/cleanup",
         "@abseil-cpp//absl/debugging:leak_check",
+        "@abseil-cpp//absl/debugging:symbolize",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",

@@ -24,6 +24,7 @@ extern "C" void** __cxa_get_globals();  // NOLINT: the ABI's name.
 namespace weft::backend {
 
 constinit thread_local NativeThread* current_thread = nullptr;
+constinit std::atomic<int> posix::spared_signal = 0;
 
 namespace {
 

@@ -1,6 +1,8 @@
 #ifndef WEFT_BACKENDS_POSIX_CURRENT_H_
 #define WEFT_BACKENDS_POSIX_CURRENT_H_
 
+#include <atomic>
+
 #include "absl/status/status.h"
 #include "weft/backend.h"
 
@@ -19,6 +21,10 @@ absl::Status WatchThreadExits();
 
 // The start routine of every thread; its argument is the NativeThread.
 void* ThreadMain(void* argument);
+
+// A signal that `block_signals` leaves open. It is zero unless the program
+// links dumps.
+extern constinit std::atomic<int> spared_signal;
 
 }  // namespace weft::backend::posix
 

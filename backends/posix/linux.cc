@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -119,6 +120,18 @@ uint32_t CoarseTick() {
   timespec now;
   clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
   return static_cast<uint32_t>(now.tv_sec + now.tv_nsec);
+}
+
+std::chrono::steady_clock::time_point NowOrSoon() {
+  // The coarse clock is less than two of the kernel's ticks behind.
+  static constinit std::atomic<int64_t> lag = 0;
+  timespec time;
+  if (lag == 0 && clock_getres(CLOCK_MONOTONIC_COARSE, &time) == 0)
+    lag = 2 * time.tv_nsec;
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return std::chrono::steady_clock::time_point(
+      std::chrono::seconds(time.tv_sec) +
+      std::chrono::nanoseconds(time.tv_nsec + lag));
 }
 
 absl::Status ApplyName(const NativeThread& thread, const std::string& name) {

@@ -33,6 +33,7 @@ int CreateWithSignalsBlocked(const pthread_attr_t& attributes,
   for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) {
     sigdelset(&blocked, fault);
   }
+  if (posix::spared_signal != 0) sigdelset(&blocked, posix::spared_signal);
   sigset_t previous;
   pthread_sigmask(SIG_BLOCK, &blocked, &previous);
   const int error =

@@ -13,4 +13,8 @@ ABSL_ATTRIBUTE_WEAK uint32_t CoarseTick() {
       std::chrono::milliseconds(1));
 }
 
+ABSL_ATTRIBUTE_WEAK std::chrono::steady_clock::time_point NowOrSoon() {
+  return std::chrono::steady_clock::now();
+}
+
 }  // namespace weft::backend

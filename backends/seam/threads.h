@@ -27,6 +27,8 @@ struct Traits {
   bool polls_cheaply;
   // True if a sleep of microseconds is not rounded up to a timer's tick.
   bool sleeps_briefly = false;
+  // True if a thread can be killed, so that it exits without departing.
+  bool kills_threads = false;
 };
 Traits GetTraits();
 

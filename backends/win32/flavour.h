@@ -33,7 +33,8 @@ constexpr Traits TraitsNamed(const char* name) {
   return {.name = name,
           .max_name_bytes = 32766,
           .names_itself = false,
-          .polls_cheaply = false};
+          .polls_cheaply = false,
+          .kills_threads = true};
 }
 
 // Prepares for calls from exiting threads. Must succeed before ThreadMain runs.

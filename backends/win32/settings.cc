@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <bit>
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -111,6 +112,10 @@ absl::Duration ReadCpuTime(const NativeThread& thread) {
 }
 
 uint32_t CoarseTick() { return GetTickCount(); }
+
+std::chrono::steady_clock::time_point NowOrSoon() {
+  return std::chrono::steady_clock::now();
+}
 
 bool MaySpin() {
   // The process's CPUs, asked once: a call costs more than a spin saves.

@@ -95,7 +95,7 @@ void LaunchOrThrow(Owner& owner, ThreadPtr thread, Options& options,
 }  // namespace internal
 
 void compat::thread::join() {
-  if (const absl::Status status = owner_.CheckJoinable("join"); !status.ok()) {
+  if (const absl::Status status = owner_.PrepareToJoin("join"); !status.ok()) {
     Throw(!joinable()      ? std::errc::invalid_argument
           : is_inherited() ? std::errc::no_such_process
                            : std::errc::resource_deadlock_would_occur,

@@ -34,6 +34,9 @@ ContextMap Edit(const ContextMap& node, int shift, uint64_t key,
     const ContextMap& only = *std::ranges::find_if(children, is_set);
     if (!IsBranch(only)) return only;
   }
+  branch->has_labels = std::ranges::any_of(children, [](const ContextMap& map) {
+    return map != nullptr && map->has_labels;
+  });
   return ContextMap(branch.release());
 }
 

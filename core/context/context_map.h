@@ -8,6 +8,8 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <string>
 #include <utility>
 
 namespace weft::internal {
@@ -26,12 +28,14 @@ struct ContextNode {
   }
   // Acquire-release: the destructor follows every other holder's use.
   void Release(size_t count) const {
-    if (references.fetch_sub(count, std::memory_order_acq_rel) == count) {
-      delete this;
-    }
+    if (references.fetch_sub(count, std::memory_order_acq_rel) == count)
+      Delete();
   }
+  // Waits for any LabelReader, which holds no reference.
+  void Delete() const;
 
   const uint64_t key;
+  bool has_labels = false;  // On this value, or below this branch.
   mutable std::atomic<size_t> references = 1;
 };
 
@@ -70,10 +74,17 @@ class ContextMap {
 struct BindingRecord;
 struct ContextFrame;
 
+struct Label {
+  std::string name;
+  std::string text;  // The value's.
+};
+
 // The part of a value that does not depend on its type.
 struct ContextLeaf : ContextNode {
   using ContextNode::ContextNode;
 
+  // For reports. Null unless its key has a label.
+  std::unique_ptr<const Label> label;
   // The frame that bound it. Set before it is shared, and only compared.
   const ContextFrame* home = nullptr;
   // The latest binding in that frame to have hidden it. Only `home` uses this.

@@ -24,7 +24,8 @@ void ContextObserver::OnCreate(ThreadState& thread, const Options& options) {
   Snapshot snapshot;
   ThreadContext::CaptureInto(snapshot);
   if (snapshot.empty()) return;
-  thread.data(*this) = std::make_unique<ThreadContext>(std::move(snapshot));
+  thread.data(*this) =
+      std::make_unique<ThreadContext>(thread, std::move(snapshot));
 }
 
 void ContextObserver::OnStart(ThreadData& data) {
@@ -59,10 +60,12 @@ BindingRecord::~BindingRecord() {
   context->Unbind(*this);
 }
 
-ThreadContext::ThreadContext() : ThreadContext(Snapshot()) {}
+ThreadContext::ThreadContext()
+    : ThreadContext(*ThreadState::Current(), Snapshot()) {}
 
-ThreadContext::ThreadContext(Snapshot creators_context)
-    : creators_context_(std::move(creators_context)) {
+ThreadContext::ThreadContext(ThreadState& thread, Snapshot creators_context)
+    : activity_(thread.activity),
+      creators_context_(std::move(creators_context)) {
   base_.inner = &first_;
   base_.thread.store(this, std::memory_order_relaxed);
   first_.thread.store(this, std::memory_order_relaxed);
@@ -85,6 +88,7 @@ void ThreadContext::AddPropagated(Snapshot& snapshot) {
 void ThreadContext::SetValues(ContextFrame& frame, ContextMap values) {
   ReleaseSpare();
   frame.values.swap(values);
+  Publish();
 }
 
 std::unique_ptr<BindingRecord> ThreadContext::Bind(
@@ -148,6 +152,7 @@ void ThreadContext::Attach(ContextFrame& frame) {
   frame.outer = frame_;
   frame.inner = frame_->inner;
   frame_ = &frame;
+  Publish();
 }
 
 void ThreadContext::Detach() {
@@ -157,6 +162,7 @@ void ThreadContext::Detach() {
   frame_->thread.store(nullptr, std::memory_order_relaxed);
   frame_->outer->inner = frame_->inner;
   frame_ = frame_->outer;
+  Publish();
 }
 
 void ThreadContext::Push(Snapshot&& snapshot) {

@@ -18,6 +18,7 @@
 #include "weft/context/spare_references.h"
 #include "weft/options.h"
 #include "weft/shared/list.h"
+#include "weft/thread/activity.h"
 #include "weft/thread/observer.h"
 
 namespace weft {
@@ -86,7 +87,7 @@ extern constinit ContextObserver context_observer;
 class ThreadContext final : public ThreadData {
  public:
   ThreadContext();
-  explicit ThreadContext(Snapshot creators_context);
+  ThreadContext(ThreadState& thread, Snapshot creators_context);
   ~ThreadContext() override;
 
   static ThreadContext* CurrentOrNull() {
@@ -129,6 +130,7 @@ class ThreadContext final : public ThreadData {
     frame_->inner->outer = frame_;
     frame_ = frame_->inner;
     frame_->values = std::move(values);
+    Publish();
   }
   void EnterPropagated(Entrances entrances);
   // After this, the first step cannot throw.
@@ -148,6 +150,7 @@ class ThreadContext final : public ThreadData {
     if (spare_.node() != values().get() && values() != nullptr) ReleaseSpare();
     spare_.Keep(std::move(frame_->values));
     frame_ = frame_->outer;
+    Publish();
     return spare_.node();
   }
   void ReleaseSpare() { spare_.Release(); }
@@ -176,6 +179,8 @@ class ThreadContext final : public ThreadData {
   friend struct BindingRecord;
   friend class ContextObserver;
 
+  // After each change of context, and before the old one can be destroyed.
+  void Publish() { activity_.context.set(values().get()); }
   void Leave();
   static void NoteHidden(BindingRecord& record, const ContextFrame& frame);
   void Unbind(BindingRecord& record);
@@ -183,6 +188,7 @@ class ThreadContext final : public ThreadData {
   static void AddPropagated(Snapshot& snapshot);
   void SetValues(ContextFrame& frame, ContextMap values);
 
+  Activity& activity_;
   ContextFrame base_;
   ContextFrame first_;  // So that a thread's first Push allocates nothing.
   ContextFrame* frame_ = &base_;

@@ -10,6 +10,7 @@
 #include "weft/executor/block_cache.h"
 #include "weft/seam/process_exit.h"
 #include "weft/shared/fork_safe.h"
+#include "weft/thread/activity.h"
 #include "weft/thread/spin.h"
 
 namespace weft::internal {
@@ -35,8 +36,10 @@ Executor::Executor(size_t workers, bool are_asleep)
 }
 
 Executor::~Executor() {
-  if (!backend::OtherThreadsWereKilled())
+  if (!backend::OtherThreadsWereKilled()) {
+    Unregister();
     DelayFork().unlock();  // See TryDequeue.
+  }
   TrimBlockCache();
 }
 
@@ -75,6 +78,7 @@ void Executor::WakeAll() {
 }
 
 void Executor::AwaitWork(size_t worker) {
+  const WaitNote note({.call = "idle"});
   const uint64_t counts = counts_ += kSearching;
   if (CountBusy(counts) == 0) OnNoneBusy();
   // Spinning on more than half of the CPUs would slow those that have work. We
@@ -89,6 +93,7 @@ void Executor::AwaitWork(size_t worker) {
 }
 
 void Executor::AwaitFirstWork(size_t worker) {
+  const WaitNote note({.call = "idle"});
   Sleeper& sleeper = sleepers_[worker];
   while (sleeper.is_asleep) sleeper.parker.Park();
   counts_ -= kSearching;

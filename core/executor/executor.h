@@ -27,6 +27,9 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <source_location>
+#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -38,6 +41,17 @@
 #include "weft/timer/timer.h"
 
 namespace weft::internal {
+
+struct ExecutorFacts {
+  bool is_loop = false;
+  std::string name = {};  // A pool's.
+  std::source_location created_at = {};
+  uint64_t thread = 0;  // A loop's.
+  size_t size = 1;
+  size_t running = 0;
+  size_t queued = 0;
+  uint64_t done = 0;
+};
 
 class Executor : public ForkWitness,
                  public std::enable_shared_from_this<Executor> {
@@ -52,6 +66,16 @@ class Executor : public ForkWitness,
   virtual bool NeedsCaller(bool /*is_queued*/) const { return false; }
 
   TimerOwner& timers() { return timers_; }
+
+  // In a WaitGraph, the executor is blocked once all of its workers are. This
+  // is blocked once any is.
+  const void* any_worker() const { return &counts_; }
+
+  // Puts it in the process's list, once it has an owner.
+  void Register();
+  // Of those in the list that have not ended, oldest first.
+  static std::vector<ExecutorFacts> DescribeAll();
+  Link<Executor> link_in_registry;
 
  protected:
   // The workers begin asleep if `are_asleep`, and otherwise busy.
@@ -108,6 +132,9 @@ class Executor : public ForkWitness,
     Link<Sleeper> link;
   };
 
+  // Gives nothing once it has ended.
+  virtual std::optional<ExecutorFacts> Describe() const = 0;
+  void Unregister();
   // Whether there is a reason to get up, other than a task in the shared queue.
   virtual bool HasOtherWork() const = 0;
   // Whether at least `cpus` workers are getting through short tasks.
@@ -133,6 +160,7 @@ class Executor : public ForkWitness,
 
   std::vector<Sleeper> sleepers_;
   const size_t cpus_;
+  bool is_registered_ = false;
   SharedQueue queue_;
 
   alignas(64) std::atomic<uint64_t> counts_ = 0;

@@ -1,8 +1,11 @@
 #include "weft/executor/loop_core.h"
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <source_location>
 #include <utility>
 #include <vector>
 
@@ -15,10 +18,12 @@
 #include "weft/context/thread_context.h"
 #include "weft/executor/shared_queue.h"
 #include "weft/executor/task.h"
+#include "weft/executor/task_wait.h"
 #include "weft/seam/process_exit.h"
 #include "weft/thread/observer.h"
 #include "weft/thread/parker.h"
 #include "weft/thread/thread_state.h"
+#include "weft/thread/untimed_wait.h"
 
 namespace weft::internal {
 namespace {
@@ -49,8 +54,26 @@ class LoopObserver final : public ThreadObserver {
   void OnExit(ThreadData& data) override {
     static_cast<ClaimedLoops&>(data).Tell(&LoopCore::OnThreadEnd);
   }
+  void ListHoldings(ThreadData& data, std::vector<Holding>& holdings) override {
+    for (const std::weak_ptr<Executor>& claimed :
+         static_cast<ClaimedLoops&>(data).loops) {
+      const std::shared_ptr<Executor> loop = claimed.lock();
+      if (loop != nullptr) static_cast<LoopCore&>(*loop).ListHoldings(holdings);
+    }
+  }
 };
 constinit LoopObserver observer;
+
+// Work that has started cannot be withdrawn. The loop's thread then holds it.
+class SendWait final : public TaskWait {
+ public:
+  using TaskWait::TaskWait;
+
+ private:
+  InCycle WhatItMayDo(const WaitGraph& graph) const override {
+    return graph.IsHeld(task()) ? InCycle::kWaits : InCycle::kFails;
+  }
+};
 
 absl::Status InheritedError() {
   return absl::FailedPreconditionError(
@@ -82,6 +105,24 @@ bool LoopCore::BelongsToCaller() const {
   CheckCopy();
   const ThreadState* const caller = ThreadState::Current();
   return caller != nullptr && caller->identity().id() == owner_;
+}
+
+void LoopCore::ListHoldings(std::vector<Holding>& holdings) const {
+  if (is_inherited() || !BelongsToCaller()) return;
+  holdings.push_back({static_cast<const Executor*>(this)});
+  if (runner_.is_in_scope()) holdings.push_back({any_worker()});
+  runner_.ListHoldings(holdings);
+}
+
+std::optional<ExecutorFacts> LoopCore::Describe() const {
+  const uint64_t done = done_.get();  // First, so that it cannot pass `begun_`.
+  const ExecutorFacts facts = {.is_loop = true,
+                               .thread = owner_,
+                               .running = begun_.get() > done ? 1U : 0U,
+                               .queued = shared_queue().size(),
+                               .done = done};
+  if (HasOtherWork() && facts.running == 0) return std::nullopt;
+  return facts;
 }
 
 // Adding ----------------------------------------------------------------------
@@ -121,13 +162,16 @@ absl::Status LoopCore::Post(Task* task) {
   return status;
 }
 
-absl::Status LoopCore::Send(absl::FunctionRef<void()> work) {
+absl::Status LoopCore::Send(absl::FunctionRef<void()> work,
+                            std::source_location where) {
   if (is_inherited()) return InheritedError();
   if (backend::OtherThreadsWereKilled()) return EndedError();
   const std::unique_ptr<FutureTask> task(
       NewCall<WithResult<FutureTask, void>>(work));
   if (task == nullptr) return NoMemoryError();
   ThreadContext::CaptureInto(task->context);
+
+  task->where = where;
 
   Sender sender = {*task};
   std::unique_lock lock(mutex_);
@@ -136,11 +180,17 @@ absl::Status LoopCore::Send(absl::FunctionRef<void()> work) {
   senders_.PushBack(&sender);
   lock.unlock();
 
-  // It cannot fail outside a pool.
-  task->Await(/*has_only_handle=*/true).IgnoreError();
+  FinishPutOffCompletions();
+  absl::Status status;
+  do {
+    status = SendWait(*task, {.call = "Send", .thread = owner_}, this,
+                      InCycle::kFails)
+                 .Run();
+  } while (!status.ok() && !Remove(*task));
   lock.lock();
   if (!refuses_sends_) senders_.Remove(&sender);
   lock.unlock();
+  if (!status.ok()) return status;
   return task->Drop().Deliver();  // A propagator may have thrown.
 }
 
@@ -184,8 +234,16 @@ absl::Status LoopCore::Claim() {
 bool LoopCore::TakeOver() {
   std::unique_lock lock(mutex_, std::defer_lock);
   if (!backend::OtherThreadsWereKilled()) {
-    lock.lock();
-    Await(run_ended_, lock, [this] { return runs_ == 0 || BelongsToCaller(); });
+    const auto is_free = [this] { return runs_ == 0 || BelongsToCaller(); };
+    const auto sleep = [&](absl::Duration timeout) {
+      std::unique_lock own(mutex_);
+      return Await(run_ended_, own, is_free, timeout);
+    };
+    for (lock.lock(); !is_free(); lock.lock()) {
+      lock.unlock();
+      Block({.call = "~RunLoop", .thread = owner_}, absl::InfiniteDuration(),
+            sleep, {any_worker()}, [](Resource) { return true; });
+    }
   } else if (!lock.try_lock() || senders_.front() != nullptr) {
     return false;  // A killed thread holds the lock, or was in Send.
   }
@@ -234,11 +292,13 @@ absl::Status LoopCore::Run(bool waits) {
 const ContextNode* LoopCore::RunTask(Task& task) {
   const ContextNode* kept = nullptr;
   runner_.Begin(task);
+  begun_.set(begun_.get() + 1);
   {
     // Also if the work throws.
     const absl::Cleanup end = [&] {
       kept = runner_.EndCall(task);
       runner_.Leave(task);
+      done_.set(done_.get() + 1);
       TaskRunner::Retire(task);
     };
     runner_.Invoke(task);

@@ -7,6 +7,9 @@
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
+#include <optional>
+#include <source_location>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -40,7 +43,7 @@ class LoopCore final : public Executor {
   // Takes over `task`, which is null if there was no memory.
   absl::Status Post(Task* task);
   // Returns OK once nothing will touch `work` again, whether or not it has run.
-  absl::Status Send(absl::FunctionRef<void()> work);
+  absl::Status Send(absl::FunctionRef<void()> work, std::source_location where);
   void Stop();
 
   // Makes the caller the loop's thread, and counts a Run that must follow.
@@ -54,6 +57,8 @@ class LoopCore final : public Executor {
   // finishes.
   void OnBodyEnd();
   void OnThreadEnd();
+  // On such a thread, as it begins a long wait.
+  void ListHoldings(std::vector<Holding>& holdings) const;
 
  private:
   struct Sender {
@@ -61,6 +66,7 @@ class LoopCore final : public Executor {
     Link<Sender> link = {};
   };
 
+  std::optional<ExecutorFacts> Describe() const override;
   bool HasOtherWork() const override {
     const SharedQueue& queue = shared_queue();
     return queue.is_closed() && queue.head() == queue.tail();
@@ -76,6 +82,8 @@ class LoopCore final : public Executor {
   std::atomic<bool> has_ended_ = false;  // That thread has finished.
 
   alignas(64) TaskRunner runner_;  // Only the loop's thread uses it.
+  Published<uint64_t> begun_;
+  Published<uint64_t> done_;
 
   alignas(64) std::mutex mutex_;  // Guards all that follows.
   std::condition_variable run_ended_;

@@ -35,7 +35,9 @@ class LoopBody : public internal::Body {
 
 }  // namespace
 
-RunLoop::RunLoop() : core_(std::make_shared<internal::LoopCore>(*this)) {}
+RunLoop::RunLoop() : core_(std::make_shared<internal::LoopCore>(*this)) {
+  core_->Register();
+}
 
 RunLoop::~RunLoop() {
   core_->Stop();
@@ -54,10 +56,14 @@ absl::Status RunLoop::Post(absl::AnyInvocable<void() &&> work) {
   return Add(internal::NewCall<internal::ScheduledTask>(std::move(work)));
 }
 
-absl::Status RunLoop::Add(internal::Task* task) { return core_->Post(task); }
+absl::Status RunLoop::Add(internal::Task* task, std::source_location where) {
+  if (task != nullptr) task->where = where;
+  return core_->Post(task);
+}
 
-absl::Status RunLoop::PostAndWait(absl::FunctionRef<void()> work) {
-  return std::shared_ptr(core_)->Send(work);
+absl::Status RunLoop::PostAndWait(absl::FunctionRef<void()> work,
+                                  std::source_location where) {
+  return std::shared_ptr(core_)->Send(work, where);
 }
 
 absl::Status RunLoop::Run() { return Drive(/*waits=*/true); }

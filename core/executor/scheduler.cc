@@ -6,6 +6,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <source_location>
+#include <string>
+#include <utility>
 
 #include "absl/base/attributes.h"
 #include "absl/status/status.h"
@@ -21,6 +25,7 @@
 #include "weft/executor/worker_queue.h"
 #include "weft/seam/coarse_clock.h"
 #include "weft/thread/stop_state.h"
+#include "weft/thread/untimed_wait.h"
 
 namespace weft::internal {
 namespace {
@@ -43,11 +48,25 @@ ABSL_ATTRIBUTE_NOINLINE absl::Status ToStatus(Outcome outcome) {
 
 }  // namespace
 
-Scheduler::Scheduler(size_t workers, size_t max_queued)
+Scheduler::Scheduler(size_t workers, size_t max_queued, std::string name,
+                     std::source_location where)
     : Executor(workers, /*are_asleep=*/true),
       max_queued_(max_queued != 0 ? max_queued : SIZE_MAX),
+      name_(std::move(name)),
+      where_(where),
       listed_(workers) {
   for (size_t i = 0; i < workers; ++i) states_.emplace_back(listed_, i, *stop_);
+}
+
+std::optional<ExecutorFacts> Scheduler::Describe() const {
+  if (has_ended_) return std::nullopt;
+  ExecutorFacts facts = {.name = name_,
+                         .created_at = where_,
+                         .size = states_.size(),
+                         .running = CountBusy(),
+                         .queued = queued()};
+  for (const WorkerState& worker : states_) facts.done += worker.done.get();
+  return facts;
 }
 
 // Adding ----------------------------------------------------------------------
@@ -118,8 +137,15 @@ absl::Status Scheduler::AwaitRoomAndPush(Task& task, const Deadline& deadline) {
       left = std::min(deadline.time - absl::Now(), absl::Seconds(10));
     }
     if (left <= absl::ZeroDuration()) break;
-    room_.WaitFor([&] { return HasRoom() || is_stopped_ || is_cancelled(); },
-                  left);
+    const auto can_go_on = [&] {
+      return HasRoom() || is_stopped_ || is_cancelled();
+    };
+    Block(
+        {.call = "a full queue"}, left,
+        [&](absl::Duration timeout) {
+          return room_.WaitFor(can_go_on, timeout);
+        },
+        {static_cast<Executor*>(this)}, [&](Resource) { return !can_go_on(); });
     outcome = PushWithinLimit(task);
   }
   OfferRoom();  // We may have been woken for room that is still there.
@@ -337,8 +363,13 @@ bool Scheduler::AwaitIdle(absl::Duration timeout) {
   timers().Flush();
   // Workers that have left count as busy. The second test keeps us off the
   // queue's cache lines while they are in use.
-  return idle_.WaitFor(
-      [this] { return has_ended_ || (CountBusy() == 0 && IsIdle()); }, timeout);
+  const auto is_idle = [this] {
+    return has_ended_ || (CountBusy() == 0 && IsIdle());
+  };
+  return Block(
+      {.call = "ThreadPool::Wait"}, timeout,
+      [&](absl::Duration left) { return idle_.WaitFor(is_idle, left); },
+      {any_worker()}, [](Resource) { return true; });
 }
 
 void Scheduler::OnNoneBusy() {

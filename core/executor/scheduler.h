@@ -7,7 +7,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <random>
+#include <source_location>
+#include <string>
 
 #include "absl/base/attributes.h"
 #include "absl/status/status.h"
@@ -49,6 +52,8 @@ struct WorkerState final : Work {
   // When it last looked at the clock between two tasks. Only a hint.
   std::atomic<Turns::Clock::time_point> seen_at;
 
+  Published<uint64_t> done;  // How many tasks it has run.
+
   // Only the worker uses the rest.
   Turns turns;
   ClockPacer pacer;
@@ -70,7 +75,8 @@ struct WorkerState final : Work {
 class Scheduler final : public Executor {
  public:
   // Zero for `max_queued` means no limit.
-  Scheduler(size_t workers, size_t max_queued);
+  Scheduler(size_t workers, size_t max_queued, std::string name = {},
+            std::source_location where = {});
 
   WorkerState& state(size_t worker) { return states_[worker]; }
   size_t queued() const { return CountQueued(SIZE_MAX); }
@@ -144,6 +150,7 @@ class Scheduler final : public Executor {
   // submitting itself is, and must then let what it left behind catch up.
   static constexpr uint8_t kMaxGenerations = 100;
 
+  std::optional<ExecutorFacts> Describe() const override;
   bool HasOtherWork() const override { return !listed_.empty() || has_ended_; }
   bool IsRunningShortTasks(size_t cpus) const override;
   void OnNoneBusy() override;
@@ -175,6 +182,8 @@ class Scheduler final : public Executor {
   void EndIfIdle();
 
   const size_t max_queued_;
+  const std::string name_;
+  const std::source_location where_;
   const FloatMode float_mode_ = FloatMode::Current();
   const StopPtr stop_ = NewStopState();
   WorkerSet listed_;  // The workers whose queues may have tasks.

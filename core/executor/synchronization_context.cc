@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <source_location>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
@@ -10,6 +11,7 @@
 #include "weft/binding/result.h"
 #include "weft/context/thread_context.h"
 #include "weft/seam/cancellation.h"
+#include "weft/thread/activity.h"
 #include "weft/thread/event.h"
 
 namespace weft {
@@ -28,22 +30,24 @@ SynchronizationContext* SynchronizationContext::SetCurrent(
 }
 
 absl::Status SynchronizationContext::SendForStatus(
-    absl::FunctionRef<absl::Status()> work) {
+    absl::FunctionRef<absl::Status()> work, std::source_location where) {
   if (RunsOnCaller()) return work();
   const backend::NoCancellation no_cancellation;
   std::optional<internal::Failure> outcome;
-  absl::Status status = PostAndWait([&] {
-    internal::Failure failure;
-    failure.exception = internal::Catch([&] { failure.status = work(); });
-    outcome = std::move(failure);
-  });
+  absl::Status status = PostAndWait(
+      [&] {
+        internal::Failure failure;
+        failure.exception = internal::Catch([&] { failure.status = work(); });
+        outcome = std::move(failure);
+      },
+      where);
   if (!status.ok()) return status;
   if (outcome) return std::move(*outcome).Deliver();
   return absl::AbortedError("weft: Send: the work was thrown away unfinished");
 }
 
 absl::Status SynchronizationContext::PostAndWait(
-    absl::FunctionRef<void()> work) {
+    absl::FunctionRef<void()> work, std::source_location /*where*/) {
   // Sets the event when the work is destroyed, whether or not it has run.
   struct Setter {
     void operator()(internal::Event* event) const { event->Set(); }
@@ -55,6 +59,7 @@ absl::Status SynchronizationContext::PostAndWait(
         work();
         pending.reset();
       });
+  const internal::WaitNote note({.call = "Send"});
   is_over.Wait();
   return status;
 }

@@ -12,6 +12,7 @@
 #include "absl/time/time.h"
 #include "weft/binding/result.h"
 #include "weft/executor/executor.h"
+#include "weft/executor/task_wait.h"
 #include "weft/executor/worker.h"
 #include "weft/seam/process_exit.h"
 #include "weft/shared/fork_safe.h"
@@ -91,23 +92,24 @@ void FutureTask::Delete() {
 
 // Waiting ---------------------------------------------------------------------
 
-absl::Status FutureTask::Await(bool has_only_handle) {
+absl::Status FutureTask::Await(bool has_only_handle, InCycle in_cycle) {
   if (done_.is_set()) return absl::OkStatus();
   Worker* const worker = Worker::Current();
   if (!is_plain || worker == nullptr || &worker->scheduler() != executor ||
       witness_.is_inherited() || !worker->TryRunInline(*this)) {
-    return AwaitSlowly();
+    return AwaitSlowly(in_cycle);
   }
   has_only_handle ? CompleteAlone() : Complete();
   return absl::OkStatus();
 }
 
-ABSL_ATTRIBUTE_NOINLINE absl::Status FutureTask::AwaitSlowly() {
+ABSL_ATTRIBUTE_NOINLINE absl::Status FutureTask::AwaitSlowly(InCycle in_cycle) {
   if (witness_.is_inherited()) {
     return absl::FailedPreconditionError(
         "weft: Get: fork left the task in the parent process");
   }
-  if (Worker* const worker = Worker::Current(); is_plain && worker != nullptr) {
+  Worker* const worker = Worker::Current();
+  if (is_plain && worker != nullptr) {
     absl::Status status = worker->RunIfQueued(*this);
     if (!status.ok() || is_done()) return status;
   }
@@ -115,17 +117,22 @@ ABSL_ATTRIBUTE_NOINLINE absl::Status FutureTask::AwaitSlowly() {
     return Failure::Aborted(Label()).status;
   FinishPutOffCompletions();
   if (absl::Status status = Help(); !status.ok()) return status;
-  done_.Wait();
-  return absl::OkStatus();
+  if (is_done()) return absl::OkStatus();
+  const bool has_started =
+      worker != nullptr && &worker->scheduler() == executor;
+  return TaskWait(*this, {.call = "Get", .task = name()},
+                  has_started ? nullptr : executor, in_cycle)
+      .Run();
 }
 
 bool FutureTask::WaitFor(absl::Duration timeout) {
   if (timeout == absl::InfiniteDuration()) {
-    // Get will meet any other failure at once.
+    // Get will meet any other failure too.
     return !absl::IsResourceExhausted(Await(/*has_only_handle=*/false));
   }
   if (witness_.is_inherited() || backend::OtherThreadsWereKilled()) return true;
   FinishPutOffCompletions();
+  const WaitNote note({.call = "WaitFor", .task = name()});
   return done_.WaitFor(timeout);
 }
 

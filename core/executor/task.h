@@ -20,7 +20,9 @@
 #include "weft/context/thread_context.h"
 #include "weft/executor/block_cache.h"
 #include "weft/shared/fork_safe.h"
+#include "weft/thread/activity.h"
 #include "weft/thread/event.h"
+#include "weft/thread/in_cycle.h"
 #include "weft/thread/stop_state.h"
 
 namespace weft::internal {
@@ -38,7 +40,10 @@ class Task : public Call, public InBlockCache {
   // Null if nobody waits for it.
   FutureTask* future();
 
+  TaskName name() const { return {this, where}; }
+
   Snapshot context;
+  std::source_location where;   // It was submitted, if that is known.
   Task* interrupted = nullptr;  // While it runs: the task that it runs inside.
   // How many tasks in a row led to this one, each submitting the next.
   uint8_t generation = 0;
@@ -124,7 +129,7 @@ class FutureTask : public Task, public Result {
   // Runs what the caller may of the work, and waits for the rest. On success
   // the caller can take the result. A failure changes nothing.
   // `has_only_handle` says that nothing else can reach the Future meanwhile.
-  absl::Status Await(bool has_only_handle);
+  absl::Status Await(bool has_only_handle, InCycle in_cycle = InCycle::kFails);
   // Returns true once Await will not block.
   bool WaitFor(absl::Duration timeout);
   // Both return false if it is done already.
@@ -142,6 +147,10 @@ class FutureTask : public Task, public Result {
   // Takes it out of its queue, and returns false if it is in none. The caller
   // is then its producer.
   virtual bool TryDequeue();
+  // Whether it cannot end until its executor runs it. It takes no lock.
+  virtual bool NeedsExecutor() const {
+    return !is_done() && !stop.stop_requested();
+  }
 
   // For TaskRunner ------------------------------------------------------------
 
@@ -155,7 +164,6 @@ class FutureTask : public Task, public Result {
   virtual const void* group() const { return nullptr; }
 
   StopSlot stop;
-  std::source_location where;
   Executor* executor = nullptr;     // It may be gone once the task is done.
   Consumer* put_off_for = nullptr;  // See CompleteChain.
 
@@ -174,12 +182,13 @@ class FutureTask : public Task, public Result {
 
  private:
   friend struct TaskUnpinner;
+  friend class TaskWait;
   friend void FinishPutOffCompletions();
 
   virtual void SetStatus(absl::Status status) = 0;
   void CompleteChain(Consumer& first);
   void TellConsumers(Consumer& first);
-  absl::Status AwaitSlowly();
+  absl::Status AwaitSlowly(InCycle in_cycle);
   void Delete();
 
   ForkWitness witness_;

@@ -1,11 +1,13 @@
 #include "weft/executor/task_runner.h"
 
 #include <stop_token>
+#include <vector>
 
 #include "weft/binding/result.h"
 #include "weft/executor/task.h"
 #include "weft/stop/current_stop.h"
 #include "weft/thread/stop_state.h"
+#include "weft/thread/wait_graph.h"
 
 namespace weft::internal {
 
@@ -46,6 +48,15 @@ bool TaskRunner::IsRunning(const Task& task) const {
   const Task* running = running_;
   while (running != nullptr && running != &task) running = running->interrupted;
   return running != nullptr;
+}
+
+void TaskRunner::ListHoldings(std::vector<Holding>& holdings) const {
+  for (Task* task = running_; task != nullptr; task = task->interrupted) {
+    const FutureTask* const future = task->future();
+    if (future == nullptr) continue;
+    holdings.push_back({task->name().identity});
+    if (future->group() != nullptr) holdings.push_back({future->group()});
+  }
 }
 
 void TaskRunner::AbortAll(const char* label) {

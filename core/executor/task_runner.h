@@ -5,6 +5,7 @@
 
 #include <stop_token>
 #include <utility>
+#include <vector>
 
 #include "absl/base/attributes.h"
 #include "absl/base/optimization.h"
@@ -31,18 +32,21 @@ class TaskRunner final : public Work {
         : runner_(runner),
           stop_(std::move(runner.stop_)),
           was_in_scope_(std::exchange(runner.is_in_scope_, true)),
+          task_(runner.thread_->activity.task.get()),
           work_(*runner.thread_, runner) {}
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
     ~Scope() {
       runner_.stop_ = std::move(stop_);
       runner_.is_in_scope_ = was_in_scope_;
+      runner_.thread_->activity.task.set(task_);
     }
 
    private:
     TaskRunner& runner_;
     StopPtr stop_;
     const bool was_in_scope_;
+    const TaskName task_;
     const WorkScope work_;
   };
 
@@ -60,10 +64,14 @@ class TaskRunner final : public Work {
   // The innermost task that has begun and has not been left, or null.
   Task* running() const { return running_; }
   bool IsRunning(const Task& task) const;
+  bool is_in_scope() const { return is_in_scope_; }
+  // Adds those tasks, and their groups.
+  void ListHoldings(std::vector<Holding>& holdings) const;
 
   void Begin(Task& task) {
     context_->Push(std::move(task.context.values));
     task.interrupted = std::exchange(running_, &task);
+    thread_->activity.task.set(task.name());
   }
 
   // What a task with a Future throws is caught, and kept for that.
@@ -100,6 +108,7 @@ class TaskRunner final : public Work {
   void Leave(Task& task) {
     if (stop_ != nullptr) EndStop();
     running_ = task.interrupted;
+    thread_->activity.task.clear();
   }
 
   static void Retire(Task& task) {

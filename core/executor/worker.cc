@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 #include "absl/base/attributes.h"
 #include "absl/base/optimization.h"
@@ -17,6 +18,7 @@
 #include "weft/shared/processor.h"
 #include "weft/thread/settings.h"
 #include "weft/thread/thread_state.h"
+#include "weft/thread/wait_graph.h"
 
 namespace weft::internal {
 
@@ -27,6 +29,18 @@ absl::Status WorkerObserver::OnChange(ThreadState& thread,
   const auto* const mark = static_cast<WorkerMark*>(thread.data(*this).get());
   if (mark == nullptr) return absl::OkStatus();
   return mark->worker.undo_log_.Record(thread, changes);
+}
+
+// A stand-in does not count among the workers, since the one that waits for it
+// does.
+void WorkerObserver::ListHoldings(ThreadData& data,
+                                  std::vector<Holding>& holdings) {
+  const Worker& worker = static_cast<WorkerMark&>(data).worker;
+  worker.runner_.ListHoldings(holdings);
+  if (worker.blocked_ != nullptr) return;
+  const Executor& pool = worker.scheduler_;
+  holdings.push_back({&pool, worker.pool_.size()});
+  holdings.push_back({pool.any_worker()});
 }
 
 Worker::Worker(Workers& pool, WorkerState& state, const Worker* blocked)
@@ -56,6 +70,7 @@ ABSL_ATTRIBUTE_ALWAYS_INLINE inline const ContextNode* Worker::Run(
   original_float_mode_.MakeCurrent();
   if (IsChanged()) Reset(keeps_foreground);
   runner_.Leave(task);
+  state_.done.set(state_.done.get() + 1);
   return kept;
 }
 

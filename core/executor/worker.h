@@ -4,6 +4,7 @@
 #define WEFT_CORE_EXECUTOR_WORKER_H_
 
 #include <cstdint>
+#include <vector>
 
 #include "absl/base/attributes.h"
 #include "absl/status/status.h"
@@ -34,6 +35,7 @@ class WorkerObserver final : public ThreadObserver {
 
  private:
   absl::Status OnChange(ThreadState& thread, const Changes& changes) override;
+  void ListHoldings(ThreadData& data, std::vector<Holding>& holdings) override;
 };
 extern constinit WorkerObserver worker_observer;
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <source_location>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -31,6 +32,10 @@ class WorkerBody : public Body {
   bool OnStopRequest() final { return false; }
 };
 
+std::string PoolName(const Options& options) {
+  return options.name.empty() ? "pool" : options.name;
+}
+
 void CheckReplaced(const absl::Status& status) {
   if (status.ok()) return;
   ABSL_LOG(FATAL) << "weft: a task ended its worker, and accepted work cannot "
@@ -45,7 +50,10 @@ Workers::Workers(size_t count, size_t max_queued, Options options,
     : count_(count),
       options_(std::move(options)),
       where_(where),
-      scheduler_(std::make_shared<Scheduler>(count, max_queued)) {}
+      scheduler_(std::make_shared<Scheduler>(count, max_queued,
+                                             PoolName(options_), where)) {
+  scheduler_->Register();
+}
 
 // If `is_replacement`, the caller is exiting. On Windows it then cannot wait
 // for a new thread, so on_start becomes part of the body.
@@ -53,8 +61,7 @@ absl::StatusOr<Owner> Workers::StartThread(std::shared_ptr<Worker> worker,
                                            std::function<void()> work,
                                            bool is_replacement) {
   Options options = options_;
-  options.name = absl::StrCat(options.name.empty() ? "pool" : options.name, "-",
-                              worker->state().index);
+  options.name = absl::StrCat(PoolName(options), "-", worker->state().index);
   options.flow_context = false;
   options.on_exception = OnException::kTerminate;
   options.on_exit = [self = shared_from_this(), worker] {
@@ -125,6 +132,13 @@ void Workers::JoinAll() {
     const Owner thread = std::move(threads_.back());
     threads_.pop_back();
     lock.unlock();
+    if (!thread
+             .AwaitExit("~ThreadPool", InCycle::kGivesUp,
+                        scheduler_->any_worker())
+             .ok()) {
+      thread.Detach();
+      return DetachAll();
+    }
     thread.Join();
     lock.lock();
   }

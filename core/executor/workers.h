@@ -46,6 +46,7 @@ class Workers : public std::enable_shared_from_this<Workers> {
   // caller, and waits for it. On failure the task has not run.
   absl::Status RunOnStandIn(const Worker& blocked, FutureTask& task);
 
+  // It detaches them instead if they are waiting for the caller.
   void JoinAll();
   void DetachAll();
 

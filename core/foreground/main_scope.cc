@@ -12,6 +12,7 @@
 #include "weft/seam/cancellation.h"
 #include "weft/seam/process_exit.h"
 #include "weft/shared/fork_safe.h"
+#include "weft/thread/activity.h"
 #include "weft/thread/observer.h"
 #include "weft/thread/thread_ptr.h"
 #include "weft/thread/thread_state.h"
@@ -134,6 +135,7 @@ MainScope::MainScope() {
 MainScope::~MainScope() {
   if (backend::OtherThreadsWereKilled()) return;
   const backend::NoCancellation no_cancellation;
+  const internal::WaitNote note({.call = "~MainScope"});
   Foreground& foreground = Foreground::Get();
   Lock lock(foreground.mutex);
   // An inner scope leaves the waiting to the outermost.

@@ -44,7 +44,7 @@ absl::Status Continuation::Enqueue() {
   if (IsCancelled()) return NotRunError();
   absl::Status status = executor->AddReady(*this);
   if (status.ok()) {
-    phase_ = Phase::kQueued;
+    SetPhase(Phase::kQueued);
     TellHelper();
   }
   return status;
@@ -104,7 +104,7 @@ FutureTask* Continuation::RunHere() {
 
 FutureTask* Continuation::Finish() {
   std::unique_lock lock(mutex_);
-  phase_ = Phase::kTaken;
+  SetPhase(Phase::kTaken);
   const OwnedTask input = std::move(input_);
   lock.unlock();
   return this;
@@ -112,7 +112,7 @@ FutureTask* Continuation::Finish() {
 
 void Continuation::Rewind() {
   const std::lock_guard lock(mutex_);
-  phase_ = Phase::kWaiting;
+  SetPhase(Phase::kWaiting);
   worker_queue.store(nullptr, std::memory_order_relaxed);
   block = nullptr;
 }
@@ -129,10 +129,10 @@ class Continuation::Ticket {
     if (task_ == nullptr) return;
     std::unique_lock lock(task_->mutex_);
     if (task_->phase_ == Phase::kPosting) {
-      task_->phase_ = Phase::kDroppedWhilePosting;  // Post will say why.
+      task_->SetPhase(Phase::kDroppedWhilePosting);  // Post will say why.
     }
     if (task_->phase_ != Phase::kPosted) return;
-    task_->phase_ = Phase::kTaken;
+    task_->SetPhase(Phase::kTaken);
     lock.unlock();
     CompleteIfAny(task_->Skip({.status = ThrownAwayError()}));
   }
@@ -150,7 +150,7 @@ absl::Status Continuation::Post() {
   const Pinned<> self = internal::Pin<FutureTask>(*this);
   std::unique_lock lock(mutex_);
   if (IsCancelled()) return NotRunError();
-  phase_ = Phase::kPosting;
+  SetPhase(Phase::kPosting);
   lock.unlock();
   absl::Status status;
   const std::exception_ptr exception =
@@ -158,8 +158,8 @@ absl::Status Continuation::Post() {
   lock.lock();
   if (phase_ == Phase::kTaken) return absl::OkStatus();
   const bool is_kept = phase_ == Phase::kPosting;
-  phase_ =
-      is_kept && status.ok() && !exception ? Phase::kPosted : Phase::kTaken;
+  SetPhase(is_kept && status.ok() && !exception ? Phase::kPosted
+                                                : Phase::kTaken);
   Rethrow(exception);
   return is_kept || !status.ok() ? status : ThrownAwayError();
 }
@@ -167,7 +167,7 @@ absl::Status Continuation::Post() {
 bool Continuation::TryTakePosted() {
   const std::lock_guard lock(mutex_);
   if (phase_ != Phase::kPosting && phase_ != Phase::kPosted) return false;
-  phase_ = Phase::kTaken;
+  SetPhase(Phase::kTaken);
   return true;
 }
 

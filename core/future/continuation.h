@@ -3,6 +3,7 @@
 #ifndef WEFT_CORE_FUTURE_CONTINUATION_H_
 #define WEFT_CORE_FUTURE_CONTINUATION_H_
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -36,6 +37,9 @@ class Continuation : public Dependent {
 
   FutureTask* OnReady(FutureTask& input) override;
   bool TryDequeue() final;
+  bool NeedsExecutor() const final {
+    return phase_ != Phase::kTaken && !IsCancelled();
+  }
   void Retire() final { CompleteIfAny(Finish()); }
 
  protected:
@@ -77,9 +81,12 @@ class Continuation : public Dependent {
   bool NeedsCaller() const final;
   absl::Status Post();
   bool TryTakePosted();
+  // Relaxed: only NeedsExecutor reads it without the lock, once the task's
+  // thread has taken the lock of the waits.
+  void SetPhase(Phase phase) { phase_.store(phase, std::memory_order_relaxed); }
 
   Place place_;
-  Phase phase_ = Phase::kWaiting;  // Guarded by the lock.
+  std::atomic<Phase> phase_ = Phase::kWaiting;  // Written under the lock.
 };
 
 // Calls `f` with the result of `input`, which is of type `R`.

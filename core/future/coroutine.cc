@@ -132,6 +132,7 @@ void Coroutine::Attach() {
   ThreadContext::Current().Attach(frame_);
   thread_ = ThreadState::Current();
   std::swap(thread_->work, other_work_);
+  other_task_ = thread_->activity.task.Exchange(name());
 }
 
 void Coroutine::Enter() {
@@ -150,6 +151,7 @@ void Coroutine::Leave() {
 
 void Coroutine::Detach() {
   ThreadContext::Current().Detach();
+  thread_->activity.task.set(other_task_);
   std::swap(std::exchange(thread_, nullptr)->work, other_work_);
   ended_ = nullptr;
   has_left_ = true;

@@ -68,6 +68,7 @@ class Coroutine : public Dependent, private Work {
   // While it runs, the work that it interrupted. Otherwise its own innermost:
   // itself, or a ScopedStopToken.
   Work* other_work_ = this;
+  TaskName other_task_;  // While it runs, the task that it interrupted.
   bool has_left_ = false;
   // If a Resumption is running it: where to say that it has ended.
   FutureTask** ended_ = nullptr;

@@ -57,6 +57,8 @@ class Dependent : public FutureTask, public Consumer {
   // Whether it can end only if the caller goes back to its loop. Needs the
   // lock.
   virtual bool NeedsCaller() const { return false; }
+  // Whether it usually ends by stopping inputs that are still queued.
+  virtual bool DropsInputs() const { return false; }
   absl::Status Help() override;
 
   // Says that it has been queued, or has a new input. Needs the lock.

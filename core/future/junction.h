@@ -44,6 +44,7 @@ class Junction : public Dependent {
     return index < inputs_.size() ? inputs_[index].get() : nullptr;
   }
   FutureTask* OnReady(FutureTask& input) final;
+  bool DropsInputs() const final { return success_decides_; }
   void SubscribeToAll();
   void Note(FutureTask& input);
   FutureTask* CountDown(size_t count);

@@ -17,6 +17,7 @@ class GroupMember : public Body {
  private:
   friend class ThreadMembers;
 
+  const void* group() const final;
   void OnDone() final;
 
   std::shared_ptr<ThreadMembers> group_;

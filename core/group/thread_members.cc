@@ -19,6 +19,7 @@
 #include "weft/thread/stop_state.h"
 #include "weft/thread/thread_ptr.h"
 #include "weft/thread/thread_state.h"
+#include "weft/thread/untimed_wait.h"
 
 namespace weft::internal {
 namespace {
@@ -42,6 +43,11 @@ void ThreadMembers::FollowLimit() {
   if (limit_ == nullptr) return;
   limit_follower_.reset(new GroupStopper(*limit_, weak_from_this()));
   limit_follower_->Connect();
+}
+
+// Only the member's own thread detaches it.
+const void* GroupMember::group() const {
+  return is_detached_ ? nullptr : group_.get();
 }
 
 void GroupMember::OnDone() {
@@ -116,8 +122,14 @@ bool ThreadMembers::Drain(absl::Duration timeout) {
   const auto can_go_on = [this] { return size_ == 0 || done_count_ > 0; };
   while (size_ > 0) {
     if (timeout <= absl::ZeroDuration() || !SpinUntil(can_go_on)) {
-      std::unique_lock lock(mutex_);
-      if (!Await(changed_, lock, can_go_on, countdown.left())) return false;
+      const auto sleep = [&](absl::Duration left) {
+        std::unique_lock lock(mutex_);
+        return Await(changed_, lock, can_go_on, left);
+      };
+      if (!Block({.call = "ThreadGroup::Join"}, countdown.left(), sleep, {this},
+                 [](Resource) { return true; })) {
+        return false;
+      }
     }
     if (!ReapOne(countdown.left())) return false;
   }
@@ -180,6 +192,10 @@ bool ThreadMembers::ReapOne(absl::Duration timeout) {
 
   ThreadState& thread = member->thread();
   thread.lifecycle().AwaitSetUp();
+  if (timeout == absl::InfiniteDuration()) {
+    member->owner_.AwaitExit("ThreadGroup::Join", InCycle::kWaits)
+        .IgnoreError();
+  }
   if (thread.os_thread().IsCaller() || !member->owner_.WaitFor(timeout)) {
     MarkDone(*member);
     return false;

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/time/time.h"
 #include "weft/binding/call.h"
 #include "weft/binding/exceptions.h"
 #include "weft/executor/scheduler.h"
@@ -23,6 +24,8 @@
 #include "weft/thread/parker.h"
 #include "weft/thread/spin.h"
 #include "weft/thread/stop_state.h"
+#include "weft/thread/thread_state.h"
+#include "weft/thread/untimed_wait.h"
 
 namespace weft::internal {
 namespace {
@@ -36,6 +39,11 @@ struct OwnStacks final : ThreadData {
 
 struct StacksObserver final : ThreadObserver {
   constexpr StacksObserver() : ThreadObserver(Stage::kMemory) {}
+
+  void ListHoldings(ThreadData& data, std::vector<Holding>& holdings) override {
+    for (const auto& stack : static_cast<OwnStacks&>(data).stacks)
+      holdings.push_back({stack.get()});
+  }
 };
 constinit StacksObserver observer;
 
@@ -56,6 +64,7 @@ void Hesitate() {
 JobStack::JobStack(Scheduler& pool)
     : pool_(pool),
       pool_life_(pool.weak_from_this()),
+      owner_(ThreadState::Current()->identity().id()),
       // A real try, since the program may have entered a sandbox since the
       // last.
       shares_all_(!backend::FenceProcess()) {
@@ -247,12 +256,18 @@ ForkPtr JobStack::TrySteal(JobStack& thief, const ForkState* unless_done) {
 }
 
 void JobStack::Await(const ForkState& stolen, bool wants_jobs) {
-  std::unique_lock lock = Lock();
-  ++sleepers_;
-  internal::Await(changed_, lock, [&] {
+  const auto is_over = [&] {
     return stolen.is_done || (wants_jobs && CanBeRobbed());
-  });
-  --sleepers_;
+  };
+  const auto sleep = [&](absl::Duration timeout) {
+    std::unique_lock lock = Lock();
+    ++sleepers_;
+    const bool has_news = internal::Await(changed_, lock, is_over, timeout);
+    --sleepers_;
+    return has_news;
+  };
+  Block({.call = "a parallel call", .thread = owner_}, absl::InfiniteDuration(),
+        sleep, {this}, [&](Resource) { return !stolen.is_done; });
 }
 
 // Workers come to steal by way of an ordinary task, so they treat the work as

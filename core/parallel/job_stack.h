@@ -177,6 +177,7 @@ class JobStack : public std::enable_shared_from_this<JobStack> {
 
   Scheduler& pool_;
   const std::weak_ptr<const void> pool_life_;
+  const uint64_t owner_;  // A thread's id.
   std::atomic<bool> has_outsider_ = false;
   LateWake late_wake_;
 

@@ -8,7 +8,6 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
-#include "absl/time/time.h"
 #include "weft/base/annotate.h"
 #include "weft/binding/exceptions.h"
 #include "weft/binding/result.h"
@@ -18,6 +17,8 @@
 #include "weft/executor/task.h"
 #include "weft/executor/worker.h"
 #include "weft/executor/workers.h"
+#include "weft/future/access.h"
+#include "weft/future/dependent.h"
 #include "weft/parallel/job_stack.h"
 #include "weft/shared/processor.h"
 #include "weft/stop/current_stop.h"
@@ -83,6 +84,7 @@ Region::Region(PoolAndPlace call, Scheduler& scheduler, StopState& parent,
 Region::~Region() {
   current_ = outer_;
   thread_.work = outer_work_;
+  thread_.activity.task.set(outer_task_);
   if (own_stop_ != nullptr) own_stop_->End();
   context_.Pop();
   float_mode_.MakeCurrent();
@@ -127,16 +129,25 @@ absl::Status Region::RunOnNewStack(PoolAndPlace call, StopState& parent,
     if (!future.ok()) return future.status();
     // It refers to this frame, so if no stand-in can start it must be
     // withdrawn.
+    const OwnedTask task = FutureAccess::Take(*future);
+    const auto await = [&] {
+      return task->Await(/*has_only_handle=*/false, InCycle::kWaits);
+    };
     bool has_ended = false;
-    Catch([&] { has_ended = future->WaitFor(absl::InfiniteDuration()); });
-    if (!has_ended) future->RequestStop();
-    absl::Status status = future->Get();
+    Catch([&] { has_ended = await().ok(); });
+    if (!has_ended && RequestStop(*task)) await().IgnoreError();
+    absl::Status status = TakeResult<absl::Status>(*task);
     if (has_ended || !absl::IsCancelled(status)) return status;
     return absl::ResourceExhaustedError(kTooDeep);
   }
-  auto thread = Spawn({.on_exception = OnException::kRethrowInJoin}, run);
-  if (thread.ok()) return thread->Join();
-  return Annotate(kTooDeep, thread.status());
+  Failure failure;
+  // Its destructor waits, since Join could fail.
+  if (const auto thread = Spawn(
+          [&] { failure.exception = Catch([&] { failure.status = run(); }); });
+      !thread.ok()) {
+    return Annotate(kTooDeep, thread.status());
+  }
+  return std::move(failure).Deliver();
 }
 
 void Region::RunStolen(ForkState& fork) {
@@ -146,6 +157,7 @@ void Region::RunStolen(ForkState& fork) {
   failure.exception = Catch([&] {
     Region region(forker.call_, scheduler, fork, forker.snapshot_);
     region.stack_.set_has_outsider(forker.stack_.has_outsider());
+    region.thread_.activity.task.set({&region, forker.call_.where});
     failure.status =
         region.IsStopped() ? NotRunError() : fork.job.run(fork.job, region);
   });

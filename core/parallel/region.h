@@ -159,6 +159,7 @@ class Region final : private Work {
   // To be put back.
   Region* const outer_ = current_;
   Work* const outer_work_ = thread_.work;
+  const TaskName outer_task_ = thread_.activity.task.get();
   const FloatMode float_mode_ = FloatMode::Current();
 };
 

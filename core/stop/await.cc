@@ -10,6 +10,7 @@
 #include "absl/synchronization/mutex.h"
 #include "weft/stop.h"
 #include "weft/stop/current_stop.h"
+#include "weft/thread/activity.h"
 #include "weft/thread/stop_state.h"
 #include "weft/timer/timer.h"
 
@@ -57,6 +58,7 @@ class Waiter final : public internal::StopListener, private internal::Timer {
 
 absl::Status AwaitOrStop(internal::StopState& stop, absl::Mutex& mutex,
                          const absl::Condition& condition) {
+  const internal::WaitNote note({.call = "Await"});
   Waiter(mutex, condition).Wait(stop);
   return condition.Eval() ? absl::OkStatus() : internal::StoppedError("Await");
 }

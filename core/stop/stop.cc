@@ -6,6 +6,7 @@
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "weft/stop/current_stop.h"
+#include "weft/thread/activity.h"
 #include "weft/thread/parker.h"
 #include "weft/thread/stop_state.h"
 #include "weft/thread/thread_state.h"
@@ -15,6 +16,7 @@ namespace {
 
 absl::Status SleepUnlessStopped(internal::StopState& stop,
                                 absl::Duration duration) {
+  const internal::WaitNote note({.call = "SleepFor"});
   internal::Parker parker;
   const internal::WakeOnStop waker(&stop, [&parker] { parker.Unpark(); });
   if (waker.is_listening() && !parker.Park(duration)) return absl::OkStatus();

@@ -24,6 +24,7 @@
 #include "weft/thread/parker.h"
 #include "weft/thread/spin.h"
 #include "weft/thread/stop_state.h"
+#include "weft/thread/untimed_wait.h"
 
 namespace weft::internal {
 namespace {
@@ -262,15 +263,28 @@ bool TaskMembers::Sleep(Worker* worker, absl::Duration timeout) {
                            [this] { WakeAll(); });
     const bool is_listening = waker.is_listening();
     const bool wants_tasks = worker != nullptr || !is_listening;
-    std::unique_lock lock(mutex_);
-    if (wants_tasks) ++sleepers_wanting_tasks_;
-    main_.state |= kHasBeenAwaited | (wants_tasks ? kWantsTasks : 0);
-    Await(
-        changed_, lock,
-        [&] { return can_go_on() || (is_listening && stop->stop_requested()); },
-        countdown.left());
-    if (wants_tasks && --sleepers_wanting_tasks_ == 0)
-      main_.state &= ~kWantsTasks;
+    const auto sleep = [&](absl::Duration left) {
+      std::unique_lock lock(mutex_);
+      if (wants_tasks) ++sleepers_wanting_tasks_;
+      main_.state |= kHasBeenAwaited | (wants_tasks ? kWantsTasks : 0);
+      const bool is_over = Await(
+          changed_, lock,
+          [&] {
+            return can_go_on() || (is_listening && stop->stop_requested());
+          },
+          left);
+      if (wants_tasks && --sleepers_wanting_tasks_ == 0)
+        main_.state &= ~kWantsTasks;
+      return is_over;
+    };
+    // A task that is queued needs a worker, unless we run it or it will be
+    // dropped.
+    const auto still_needs = [&](Resource resource) {
+      return resource == this || (!wants_tasks && limit_ == nullptr &&
+                                  !is_empty() && !stop->stop_requested());
+    };
+    Block({.call = "TaskGroup::Join"}, countdown.left(), sleep, {this, pool_},
+          still_needs);
   }
   return true;
 }

@@ -29,6 +29,8 @@ class Body : public Call, public Result {
   virtual void OnDone() {}
   // On any thread that asks this one to stop. Returns false to refuse.
   virtual bool OnStopRequest() { return true; }
+  // On the thread. The group that waits for the call to end, if any.
+  virtual const void* group() const { return nullptr; }
 
  private:
   friend class ThreadState;

@@ -7,6 +7,7 @@
 #include <optional>
 #include <source_location>
 #include <utility>
+#include <vector>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
@@ -24,6 +25,7 @@
 #include "weft/thread/observer.h"
 #include "weft/thread/settings.h"
 #include "weft/thread/thread_state.h"
+#include "weft/thread/wait_graph.h"
 
 namespace weft::internal {
 namespace {
@@ -85,7 +87,10 @@ absl::Status Lifecycle::Start(Options& options, std::source_location where) {
 
   status = CreateOsThread(options);
   if (status.ok() && handshake) {
-    handshake->answered.Wait();
+    {
+      const WaitNote note({.call = "Spawn", .thread = identity.id()});
+      handshake->answered.Wait();
+    }
     if (!handshake->answer.ok()) EndFailedStart(absl::InfiniteDuration());
     status = Annotate("on_start", handshake->answer);
   }
@@ -188,6 +193,12 @@ void Lifecycle::Run() {
   } else {
     invoke();
   }
+}
+
+void Lifecycle::ListHoldings(std::vector<Holding>& holdings) const {
+  if (!thread_.result().has_body()) return;
+  holdings.push_back({&thread_});
+  if (const void* const group = body().group()) holdings.push_back({group});
 }
 
 void Lifecycle::Answer(absl::Status status) {

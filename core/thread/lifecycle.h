@@ -12,6 +12,7 @@
 #include <cfenv>
 #include <functional>
 #include <source_location>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
@@ -21,6 +22,7 @@ namespace weft::internal {
 
 class Body;
 class ThreadState;
+struct Holding;
 
 class Lifecycle {
  public:
@@ -34,6 +36,9 @@ class Lifecycle {
   // On the thread, as backend::NativeThread describes.
   void Run();
   void Finish();
+
+  // On the thread. Adds what its owner or its group could be waiting for.
+  void ListHoldings(std::vector<Holding>& holdings) const;
 
   bool is_running() const { return phase_ == Phase::kRunning; }
   bool has_finished() const { return phase_ == Phase::kFinished; }

@@ -10,6 +10,7 @@
 #include <memory>
 #include <new>
 #include <span>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "weft/options.h"
@@ -18,6 +19,7 @@
 namespace weft::internal {
 
 struct Changes;
+struct Holding;
 class ThreadState;
 
 // What one observer keeps for one thread.
@@ -49,6 +51,10 @@ class ThreadObserver {
   virtual void OnExit(ThreadData&) {}
   // Likewise, as soon as the body has ended and before any of the teardown.
   virtual void OnBodyEnd(ThreadData&) {}
+
+  // Likewise, as it begins a long wait. Adds what others could be waiting for
+  // it for.
+  virtual void ListHoldings(ThreadData&, std::vector<Holding>&) {}
 
   // These three are called under the thread's lock.
 

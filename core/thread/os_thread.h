@@ -27,6 +27,8 @@ class OsThread {
   void Release();
 
   bool IsCaller() const;
+  // Whether a wait has seen its exit.
+  bool has_exited() const { return has_exited_; }
 
   // Returns true once the thread has run its last instruction. Only for the
   // owner, and not on the thread itself.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <source_location>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
@@ -13,8 +14,51 @@
 #include "weft/thread/body.h"
 #include "weft/thread/thread_ptr.h"
 #include "weft/thread/thread_state.h"
+#include "weft/thread/untimed_wait.h"
+#include "weft/thread/wake_up.h"
 
 namespace weft::internal {
+namespace {
+
+// Nothing can interrupt the OS's own wait. So the long part of this one is for
+// the thread's departure, after which its exit is near.
+class ExitWait final : public UntimedWait {
+ public:
+  ExitWait(ThreadState& thread, const char* call, InCycle in_cycle,
+           Resource also_needs)
+      : UntimedWait({.call = call, .thread = thread.identity().id()}, in_cycle),
+        thread_(thread),
+        also_needs_(also_needs) {}
+
+ private:
+  bool Sleep(absl::Duration timeout) override {
+    OsThread& os_thread = thread_.os_thread();
+    if (timeout != absl::InfiniteDuration() ||
+        backend::OtherThreadsWereKilled() ||
+        !thread_.departed.Subscribe(&wake_up_)) {
+      return os_thread.WaitFor(timeout);
+    }
+    const absl::Duration slice =
+        backend::GetTraits().kills_threads ? absl::Seconds(1) : timeout;
+    bool has_exited = false;
+    while (!has_exited && !wake_up_.AwaitEither(slice)) {
+      has_exited = os_thread.WaitFor(absl::ZeroDuration());
+    }
+    if (thread_.departed.Unsubscribe(&wake_up_)) return has_exited;
+    wake_up_.AwaitEnd();
+    return os_thread.WaitFor(timeout);
+  }
+  void ListNeeds(std::vector<Resource>& resources) override {
+    resources = {&thread_, also_needs_};
+  }
+  void Interrupt() override { wake_up_.Interrupt(); }
+
+  ThreadState& thread_;
+  const Resource also_needs_;
+  WakeUp wake_up_;
+};
+
+}  // namespace
 
 ThreadState& Owner::thread() const {
   thread_->identity().CheckCopy();
@@ -38,8 +82,22 @@ absl::Status Owner::CheckJoinable(const char* call) const {
       absl::FailedPreconditionError(absl::StrCat(call, ": ", problem)));
 }
 
+absl::Status Owner::PrepareToJoin(const char* call) const {
+  const absl::Status status = CheckJoinable(call);
+  return status.ok() ? AwaitExit(call, InCycle::kFails) : status;
+}
+
+absl::Status Owner::AwaitExit(const char* call, InCycle in_cycle,
+                              const void* also_needs) const {
+  if (thread().is_inherited() || thread().os_thread().IsCaller() ||
+      thread().os_thread().has_exited()) {
+    return absl::OkStatus();
+  }
+  return ExitWait(thread(), call, in_cycle, also_needs).Run();
+}
+
 void Owner::Join() const {
-  WaitFor(absl::InfiniteDuration());
+  AwaitExit("Join", InCycle::kWaits).IgnoreError();
   thread().os_thread().Release();
 }
 
@@ -51,19 +109,26 @@ void Owner::Detach() const {
 void Owner::Dispose() const {
   if (!backend::OtherThreadsWereKilled()) {
     RequestStop();
-    WaitFor(absl::InfiniteDuration());
+    AwaitExit("~Thread", InCycle::kWaits).IgnoreError();
   }
   Detach();
 }
 
 bool Owner::WaitFor(absl::Duration timeout) const {
-  // Join would not block for these either: it fails at once.
+  // Where Join would fail, it would not block.
+  if (timeout == absl::InfiniteDuration()) {
+    AwaitExit("WaitFor", InCycle::kFails).IgnoreError();
+    return true;
+  }
+  const WaitNote note({.call = "WaitFor", .thread = thread().identity().id()});
   OsThread& os_thread = thread().os_thread();
   return thread().is_inherited() || os_thread.IsCaller() ||
          os_thread.WaitFor(timeout);
 }
 
 bool Owner::WaitUntil(absl::Time deadline) const {
+  if (deadline == absl::InfiniteFuture())
+    return WaitFor(absl::InfiniteDuration());
   // In slices, in case someone sets the clock.
   while (!WaitFor(std::min(deadline - absl::Now(), absl::Seconds(10)))) {
     if (absl::Now() >= deadline) return false;

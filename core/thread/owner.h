@@ -12,6 +12,7 @@
 #include "weft/options.h"
 #include "weft/seam/native_handle.h"
 #include "weft/thread/body.h"
+#include "weft/thread/in_cycle.h"
 #include "weft/thread/thread_ptr.h"
 
 namespace weft::internal {
@@ -30,10 +31,17 @@ class Owner {
 
   // Fails without a thread, on the thread itself, and after a fork.
   absl::Status CheckJoinable(const char* call) const;
+  // Checks that, and waits for the exit. It also fails to break a deadlock.
+  absl::Status PrepareToJoin(const char* call) const;
 
   // The rest need a thread.
 
-  // Waits for the exit. The caller then takes the result from the body.
+  // Waits for the exit, which may also need a resource of the WaitGraph's. A
+  // failure is a deadlock, and changes nothing.
+  absl::Status AwaitExit(const char* call, InCycle in_cycle,
+                         const void* also_needs = nullptr) const;
+  // Waits for it whatever happens. The caller then takes the result from the
+  // body.
   void Join() const;
   // Gives up the result and the OS thread.
   void Detach() const;

@@ -15,6 +15,7 @@
 #include "weft/thread/body.h"
 #include "weft/thread/registry.h"
 #include "weft/thread/thread_ptr.h"
+#include "weft/thread/wake_up.h"
 
 namespace weft::internal {
 namespace {
@@ -85,6 +86,9 @@ void ThreadState::Depart() {
   if (!lifecycle_.is_refused())
     ExitObservers(ThreadObserver::Stage::kWholeLife);
   backend::ForgetCurrentThread();
+  void* owner = nullptr;
+  departed.Set(&owner);
+  if (owner != nullptr) static_cast<WakeUp*>(owner)->End();
   os_thread_.Release();
 }
 
@@ -128,6 +132,7 @@ bool ThreadState::stop_requested() const {
 
 void ThreadState::RecoverFromFork() {
   std::construct_at(&mutex_);  // A thread that no longer exists may hold it.
+  std::construct_at(&departed);
   const bool is_caller = this == Current();
   os_thread_.RecoverFromFork(is_caller);
   if (is_caller && stop_.state() != nullptr) stop_.state()->RecoverFromFork();

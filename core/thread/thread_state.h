@@ -24,7 +24,9 @@
 #include "weft/base/ref_count.h"
 #include "weft/seam/threads.h"
 #include "weft/shared/list.h"
+#include "weft/thread/activity.h"
 #include "weft/thread/body.h"
+#include "weft/thread/event.h"
 #include "weft/thread/identity.h"
 #include "weft/thread/lifecycle.h"
 #include "weft/thread/observer.h"
@@ -87,6 +89,9 @@ class ThreadState : public ObservedThread {
 
   // Null while the current work is the thread's own. Only the thread uses it.
   Work* work = nullptr;
+  Activity activity;
+  // Set as it departs. Its owner may have left a WakeUp there.
+  Event departed;
 
   // For the registry, whose lock keeps this object's memory. TryShare gives
   // null if the last reference has gone.

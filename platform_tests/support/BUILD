@@ -4,6 +4,7 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 package(default_visibility = ["//visibility:public"])
 
 exports_files([
+    "empty_library.cc",
     "every_feature.cc",
     "main.cc",
     "only_a_pool.cc",

@@ -1,5 +1,6 @@
 #include "weft/compat.h"
 #include "weft/culture.h"
+#include "weft/diagnostics.h"
 #include "weft/main_scope.h"
 #include "weft/stop.h"
 #include "weft/synchronization_context.h"
@@ -17,6 +18,8 @@ static weft::Future<absl::Status> Compose(weft::ThreadPool& pool) {
 
 int main() {
   const auto pool = weft::ThreadPool::Create();
+  weft::InstallCrashReporter();
+  weft::DumpThreads();
   const weft::MainScope scope;
   const weft::Registration hook = weft::AddThreadHook({});
   const weft::ThreadGroup group;

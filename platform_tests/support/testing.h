@@ -51,6 +51,9 @@ namespace weft::test {
 // which can be at any time, and keep it.
 constexpr int kLockHandles = 12;
 
+// Whether this program's functions have names in a stack.
+inline bool HasSymbols() { return true; }
+
 inline absl::Status StatusOf(absl::Status status) { return status; }
 template <typename T>
 absl::Status StatusOf(const absl::StatusOr<T>& result) {

@@ -32,7 +32,7 @@ inline unlock() { locked = false }
 inline owner_lock() { atomic { !locked -> locked = true; drain() } }
 inline owner_unlock() { atomic { drain(); locked = false } }
 inline set_top(value) { atomic { nfull(buffer) -> own_top = value; buffer ! own_top } }
-inline set_limit(value) { limit = value; push_limit = limit }
+#define set_limit(value) limit = value; push_limit = limit
 inline take(job) { atomic { assert(!is_taken[job]); is_taken[job] = true } }
 
 active proctype Processor() {

@@ -1,0 +1,84 @@
+#include "weft/backends/posix/signals.h"
+
+#include <signal.h>  // NOLINT(modernize-deprecated-headers): for sigaction.
+#include <sys/ucontext.h>
+#include <unwind.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace weft::backend::posix {
+namespace {
+
+struct Walk {
+  std::span<uintptr_t> frames;
+  Unwound& result;
+  uintptr_t floor;
+  uintptr_t interrupted;  // Zero once it has been reached.
+};
+
+_Unwind_Reason_Code AddFrame(_Unwind_Context* frame, void* argument) {
+  Walk& walk = *static_cast<Walk*>(argument);
+  int is_exact = 0;
+  const uintptr_t address = _Unwind_GetIPInfo(frame, &is_exact);
+  if (address == 0) return _URC_END_OF_STACK;
+  if (const uintptr_t place = _Unwind_GetCFA(frame); place >= walk.floor) {
+    walk.result.lowest_frame = std::min(walk.result.lowest_frame, place);
+  }
+  size_t& count = walk.result.count;
+  if (address == walk.interrupted) {
+    walk.interrupted = 0;
+    count = 1;  // The frames so far were the handler's.
+  } else {
+    walk.frames[count++] = is_exact != 0 ? address : address - 1;
+  }
+  return count < walk.frames.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+}  // namespace
+
+bool CallHandler(const struct sigaction& action, int number, siginfo_t* info,
+                 void* context) {
+  if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN)
+    return false;
+  (action.sa_flags & SA_SIGINFO) != 0
+      ? action.sa_sigaction(number, info, context)
+      : action.sa_handler(number);
+  return true;
+}
+
+Registers RegistersIn(const void* context) {
+  [[maybe_unused]] const auto& machine =
+      static_cast<const ucontext_t*>(context)->uc_mcontext;
+  [[maybe_unused]] const auto both = [](auto instruction, auto stack) {
+    return Registers{static_cast<uintptr_t>(instruction),
+                     static_cast<uintptr_t>(stack)};
+  };
+#if defined(__linux__) && defined(__x86_64__)
+  return both(machine.gregs[REG_RIP], machine.gregs[REG_RSP]);
+#elif defined(__linux__) && defined(__aarch64__)
+  return both(machine.pc, machine.sp);
+#elif defined(__FreeBSD__) && defined(__x86_64__)
+  return both(machine.mc_rip, machine.mc_rsp);
+#elif defined(__APPLE__) && defined(__x86_64__)
+  return both(machine->__ss.__rip, machine->__ss.__rsp);
+#elif defined(__APPLE__) && defined(__aarch64__)
+  return both(__darwin_arm_thread_state64_get_pc(machine->__ss),
+              __darwin_arm_thread_state64_get_sp(machine->__ss));
+#else
+  return {};
+#endif
+}
+
+void Unwind(const void* context, std::span<uintptr_t> frames, Unwound& result,
+            uintptr_t floor) {
+  Walk walk = {frames, result, floor,
+               context != nullptr ? RegistersIn(context).instruction : 0};
+  // First, in case the unwinder cannot get past the handler.
+  if (walk.interrupted != 0) frames[result.count++] = walk.interrupted;
+  _Unwind_Backtrace(AddFrame, &walk);
+}
+
+}  // namespace weft::backend::posix

@@ -1,0 +1,86 @@
+#include "weft/diagnostics/watch_slot.h"
+
+#include <atomic>
+#include <mutex>
+#include <source_location>
+#include <utility>
+
+#include "absl/log/absl_log.h"
+#include "absl/strings/strip.h"
+#include "absl/time/time.h"
+#include "weft/binding/exceptions.h"
+#include "weft/binding/result.h"
+#include "weft/diagnostics.h"
+#include "weft/diagnostics/describe.h"
+#include "weft/seam/coarse_clock.h"
+#include "weft/seam/process_exit.h"
+#include "weft/shared/fork_safe.h"
+#include "weft/thread/activity.h"
+#include "weft/thread/parker.h"
+#include "weft/timer/timer.h"
+
+namespace weft::internal {
+namespace {
+
+// Where watches wait for their alarms.
+struct Alarms {};
+
+}  // namespace
+
+WatchSlot::Clock::time_point WatchSlot::Begin(absl::Duration limit,
+                                              HangWatch::OnHang&& on_hang,
+                                              std::source_location where) {
+  limit_ = limit;
+  if (on_hang != nullptr) on_hang_ = std::move(on_hang);
+  where_ = where;
+  const Clock::time_point now = backend::NowOrSoon();
+  const Clock::time_point due = After(limit, now);
+  recent_limit_.store(due - now, std::memory_order_relaxed);  // Only a hint.
+  due_ = due;
+  return due;
+}
+
+void WatchSlot::End() {
+  Clock::time_point due = due_;
+  if (due == kFiring || !due_.compare_exchange_strong(due, kSpent)) {
+    if (backend::OtherThreadsWereKilled()) return;
+    const WaitNote note({.call = "~HangWatch"});
+    auto& alarms = ForkSafe<Alarms>::Get();
+    std::unique_lock lock(alarms.mutex);
+    Await(alarms.changed, lock, [this] { return due_.load() == kSpent; });
+  }
+  if (on_hang_ != nullptr) on_hang_ = nullptr;
+  // Release: a coroutine may have taken the watch to another thread than the
+  // next user.
+  due_.store(kFree, std::memory_order_release);
+}
+
+void WatchSlot::RaiseAlarm() {
+  bool has_started = false;
+  Catch([&] { has_started = Start(Clock::now()).ok(); });
+  if (!has_started) Fire();
+}
+
+void WatchSlot::Fire() {
+  const Failure failure = {.exception = Catch([this] {
+                             const ThreadReport report =
+                                 DescribeThread(thread_);
+                             if (on_hang_ != nullptr) return on_hang_(report);
+                             ABSL_LOG(ERROR)
+                                 << "weft: the scope watched at "
+                                 << where_.file_name() << ":" << where_.line()
+                                 << " has lasted over " << limit_ << ", on "
+                                 << absl::StripSuffix(report.ToString(), "\n");
+                           })};
+  failure.Log("a HangWatch's on_hang");
+  auto& alarms = ForkSafe<Alarms>::Get();
+  const std::lock_guard lock(alarms.mutex);
+  due_ = kSpent;
+  alarms.changed.notify_all();
+}
+
+void WatchSlot::ForgetAlarm() {
+  if (due_.load() == kFiring) due_ = kSpent;
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,201 @@
+// InstallCrashReporter. Each crash has a process of its own.
+
+#include <csignal>
+#include <cstdlib>
+#include <exception>
+#include <ostream>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/base/attributes.h"
+#include "absl/debugging/failure_signal_handler.h"
+#include "absl/strings/match.h"
+#include "weft/context.h"
+#include "weft/diagnostics.h"
+#include "weft/test/pools.h"
+#include "weft/test/testing.h"
+
+namespace weft::test {
+
+int* volatile nowhere = nullptr;
+volatile bool goes_deeper = true;
+
+// These are to be found in stacks, so they have names that a linker keeps.
+// NOLINTNEXTLINE(misc-no-recursion)
+ABSL_ATTRIBUTE_NOINLINE void Overflow() {
+  volatile char frame[200] = {};
+  if (goes_deeper) Overflow();
+  frame[1] = frame[0];
+}
+__attribute__((noinline, no_sanitize("null"))) void WriteToNull() {
+  *nowhere = 1;
+}
+ABSL_ATTRIBUTE_NOINLINE void Throw() {
+#ifdef ABSL_HAVE_EXCEPTIONS
+  throw std::range_error("out of\nrange");
+#else
+  std::terminate();
+#endif
+}
+
+namespace {
+
+constinit const ContextLocal<std::string> request("request");
+constinit const ContextLocal<std::string> password;
+
+using Crash = void (*)();
+const Options kOptions = {.name = "victim", .stack_size = 1 << 20};
+
+void InAThread(Crash crash) {
+  Must(Spawn(kOptions, crash)).Join().IgnoreError();
+}
+
+void InATask(Crash crash) {
+  Must(ThreadPool::Create({.threads = 1, .thread_options = kOptions}))
+      ->Schedule(crash)
+      .IgnoreError();
+}
+
+Future<> CrashOn(ThreadPool& pool, Crash crash) {
+  (co_await ResumeOn(pool)).IgnoreError();
+  // Otherwise its Future would get the exception.
+  [crash]() noexcept { crash(); }();
+}
+void InACoroutine(Crash crash) {
+  CrashOn(*Must(ThreadPool::Create({.threads = 1, .thread_options = kOptions})),
+          crash)
+      .Get()
+      .IgnoreError();
+}
+
+// Has these in order, and no unlabelled value.
+class Report {
+ public:
+  using is_gtest_matcher = void;
+  bool MatchAndExplain(const std::string& text, std::ostream* /*why*/) const {
+    size_t place = 0;
+    for (const std::string& part : parts) place = text.find(part, place);
+    return place != std::string::npos && !absl::StrContains(text, "hunter2");
+  }
+  void DescribeTo(std::ostream* out) const {
+    *out << testing::PrintToString(parts);
+  }
+  void DescribeNegationTo(std::ostream* out) const {
+    DescribeTo(&(*out << "not "));
+  }
+
+  std::vector<std::string> parts;
+};
+
+testing::Matcher<const std::string&> Says(std::vector<std::string> parts) {
+  return Report{std::move(parts)};
+}
+
+// Checks that it ends with the reporter just as it does without.
+void Check(void (*place)(Crash), Crash crash,
+           const std::vector<std::string>& parts) {
+  const auto run = [&](bool reports) {
+    if (reports) InstallCrashReporter();
+    const auto bound = request.Bind("r-17");
+    const auto secret = password.Bind("hunter2");
+    place(crash);
+  };
+  int ending = 0;
+  const auto note = [&](int status) { return (ending = status) != 0; };
+  EXPECT_EXIT(run(false), note, "");
+  const auto is_the_same = [&](int status) { return status == ending; };
+  EXPECT_EXIT(run(true), is_the_same, Says(parts));
+}
+
+class CrashDeathTest : public testing::TestWithParam<void (*)(Crash)> {
+ protected:
+  static void CheckReport(Crash crash, const std::string& cause,
+                          const std::string& advice,
+                          const std::string& function) {
+    Check(GetParam(), crash,
+          {"weft: " + cause, " in thread ", "\"victim", advice, "started at ",
+           "crash_test.cc",
+           GetParam() == InAThread
+               ? ""
+               : "running a task from platform_tests/crash_test.cc",
+           R"("request" = "r-17")", "    0x", HasSymbols() ? function : ""});
+  }
+};
+INSTANTIATE_TEST_SUITE_P(In, CrashDeathTest,
+                         testing::Values(InAThread, InATask, InACoroutine));
+
+TEST_P(CrashDeathTest, AnOverflow) {
+  CheckReport(Overflow, "stack overflow", "KiB; Options::stack_size",
+              "Overflow");
+}
+
+TEST_P(CrashDeathTest, ANullDereference) {
+  CheckReport(WriteToNull,
+              HostOs() == Os::kWindows ? "access violation at address 0x0"
+                                       : "segmentation fault at address 0x0",
+              "", "WriteToNull");
+}
+
+TEST_P(CrashDeathTest, AnUncaughtException) {
+#ifdef ABSL_HAVE_EXCEPTIONS
+  CheckReport(Throw, R"(uncaught exception "out of\nrange")", "", "");
+#else
+  CheckReport(Throw, "std::terminate", "", "");
+#endif
+}
+
+TEST(CrashReporterDeathTest, SeesTheCallersOverflowAndACallThroughNull) {
+  Check([](Crash crash) { crash(); }, Overflow,
+        {"weft: stack overflow", "r-17"});
+  Check(InAThread, [] { reinterpret_cast<Crash>(nowhere)(); },
+        {"at address 0x0", "r-17"});
+}
+
+TEST(CrashReporterDeathTest, ThenRunsTheHandlersThatWereThere) {
+  const auto crash = [](Crash how) {
+    std::signal(SIGSEGV, [](int) { std::_Exit(42); });
+    ExitWith42OnTerminate();
+    InstallCrashReporter();
+    InstallCrashReporter();
+    InAThread(how);
+  };
+  EXPECT_EXIT(crash(Throw), testing::ExitedWithCode(42),
+              Says({"weft: ", "victim"}));
+  // Windows has no handler for the whole process.
+  if (HostOs() == Os::kWindows) return;
+  EXPECT_EXIT(crash(WriteToNull), testing::ExitedWithCode(42),
+              Says({"weft: ", "victim"}));
+}
+
+TEST(CrashReporterDeathTest, WorksBesideAbseilsHandler) {
+  if (HostOs() == Os::kWindows)
+    GTEST_SKIP() << "there Abseil's is a handler of the C runtime's";
+  const auto crash = [](bool is_ours_first) {
+    if (is_ours_first) InstallCrashReporter();
+    absl::InstallFailureSignalHandler({.call_previous_handler = is_ours_first});
+    InstallCrashReporter();
+    InAThread(Overflow);
+  };
+  EXPECT_DEATH(crash(false), Says({"weft: stack overflow", "victim",
+                                   "*** SIGSEGV received"}));
+  EXPECT_DEATH(crash(true), Says({"*** SIGSEGV received", "weft: ", "victim"}));
+}
+
+TEST(CrashReporterDeathTest, LeavesHealthyThreadsAlone) {
+  EXPECT_IN_NEW_PROCESS([] {
+    InstallCrashReporter();
+    for (const BareCall& call : ExitCalls())
+      EXPECT_CODE(Must(Spawn(call.exit)).Join(), kAborted);
+    const size_t size = IsSanitized() ? 1 << 20 : 3 << 20;
+    EXPECT_OK(Must(Spawn({.stack_size = 3 << 20}, UseStack, size - (4 << 10)))
+                  .Join());
+    const auto pool = Pool(2);
+    EXPECT_TRUE(
+        Eventually([] { return !DumpThreads().threads.back().stack.empty(); }));
+  });
+}
+
+}  // namespace
+}  // namespace weft::test
