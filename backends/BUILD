@@ -33,9 +33,24 @@ constraint_value(
     ]
 ]
 
-config_setting(
+# Not @rules_cc//cc/compiler, which the oldest rules_cc that weft builds with lacks.
+[
+    config_setting(
+        name = "is_" + compiler,
+        flag_values = {"@bazel_tools//tools/cpp:compiler": compiler},
+    )
+    for compiler in [
+        "clang-cl",
+        "msvc-cl",
+    ]
+]
+
+alias(
     name = "takes_msvc_flags",
-    flag_values = {"@bazel_tools//tools/cpp:compiler": "msvc-cl"},
+    actual = select({
+        ":is_clang-cl": ":is_clang-cl",
+        "//conditions:default": ":is_msvc-cl",
+    }),
 )
 
 alias(

@@ -16,18 +16,23 @@ def weft_library(name, **kwargs):
       name: The target's name.
       **kwargs: As for cc_library.
     """
+    is_core = native.package_name().startswith("core")
 
     # A prefix adds a flag to each dependent's command. Without one, the two
     # Windows flavours can share their object files.
     if "hdrs" in kwargs:
-        is_core = native.package_name().startswith("core")
         kwargs.setdefault("strip_include_prefix", "/core" if is_core else "/")
         kwargs["include_prefix"] = "weft"
+    if is_core:
+        kwargs["deps"] = kwargs.get("deps", []) + [Label("//core/base:standard")]
+
+    # Without std::stop_token too, each source then gives that error and no other.
+    check = ["-Wfatal-errors", "-include", "weft/base/standard.h"] if is_core else []
     cc_library(
         name = name,
         copts = select({
             Label("//backends:takes_msvc_flags"): ["/std:c++20"],
-            "//conditions:default": ["-std=c++20"],
+            "//conditions:default": ["-std=c++20"] + check,
         }),
         linkstatic = True,
         **kwargs

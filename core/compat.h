@@ -30,13 +30,11 @@
 
 namespace weft::compat {
 
-class thread {
+class thread : public internal::Hints {
  public:
   // The standard's own, so ids from moved and unmoved code compare.
   using id = std::thread::id;
   using native_handle_type = NativeHandle;
-  using name_hint = internal::NameHint;
-  using stack_size_hint = internal::StackSizeHint;
 
   thread() noexcept = default;
   template <typename F, typename... Args>
@@ -81,12 +79,10 @@ class thread {
 
 inline void swap(thread& a, thread& b) noexcept { a.swap(b); }
 
-class jthread {
+class jthread : public internal::Hints {
  public:
   using id = thread::id;
   using native_handle_type = thread::native_handle_type;
-  using name_hint = thread::name_hint;
-  using stack_size_hint = thread::stack_size_hint;
 
   jthread() noexcept : source_(std::nostopstate) {}
   template <typename F, typename... Args>

@@ -167,7 +167,7 @@ TYPED_TEST(AnyThread, JoinAndDetachReportErrors) {
   EXPECT_TRUE(ErrorOf([&] { thread.detach(); }) == std::errc::invalid_argument);
 
   // The standard classes leave this to the OS, where only glibc's notices.
-  const bool is_ours = requires { typename TypeParam::name_hint; };
+  const bool is_ours = requires { typename TypeParam::stack_size_hint; };
   if (!is_ours && (!absl::StartsWith(RuntimeName(), "glibc") || IsSanitized()))
     return;
   absl::Notification is_stored;
@@ -295,6 +295,9 @@ TEST(Compat, HintsComeBeforeTheCallable) {
   const thread::stack_size_hint size(2 << 20);
   thread(thread::name_hint("io"), size, check, "io").join();
   compat::jthread(size, thread::name_hint(u8"é"), check, "é").join();
+  thread(thread::name_hint<char>("io"), size, check, "io").join();
+  static_assert(std::is_same_v<decltype(compat::jthread::name_hint("io")),
+                               thread::name_hint<char>>);
   thread(size, thread::name_hint("cut\xff"), check, "cut").join();
 }
 

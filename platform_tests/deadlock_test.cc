@@ -231,6 +231,11 @@ TEST(Deadlock, AnotherWaitFailsInPlaceOfOneThatCannot) {
         for (int i = 0; i < 2; ++i) EXPECT_OK(own->Schedule([] {}));
       },
       [](const Work& work, const Work& pause) {
+        const HangWatch watch(absl::ZeroDuration(),
+                              [&](const ThreadReport&) { work(); });
+        pause();
+      },
+      [](const Work& work, const Work& pause) {
         RunLoop loop;
         EXPECT_OK(loop.Start());
         EXPECT_OK(loop.Post(work));
@@ -290,6 +295,30 @@ TEST(Deadlock, WaitsThatWillEndAreLeftAlone) {
   loop.Stop();
   EXPECT_OK(loop.Run());
   EXPECT_OK(sent.Get());
+}
+
+TEST(Deadlock, ALoopThatHasStoppedIsNeededByNobody) {
+  const auto pool = Pool(1);
+  RunLoop loop;
+  loop.Stop();
+  ASSERT_OK(loop.Run());
+  auto thread = Must(Spawn([&] {
+    return Must(pool->Submit(LetWaitsSettle))
+        .Then(loop, [](const absl::Status&) {})
+        .Get();
+  }));
+  EXPECT_ERROR(thread.Join(), kFailedPrecondition, "it has stopped");
+}
+
+TEST(Deadlock, IsFoundInWorkThatALoopsDestructorRuns) {
+  auto loop = std::make_unique<RunLoop>();
+  Thread<absl::Status> sender;
+  ASSERT_OK(loop->Post(
+      [&] { EXPECT_ERROR(sender.Join(), kFailedPrecondition, "deadlock"); }));
+  sender = Must(Spawn([&own = *loop] { return own.Send([] {}); }));
+  AwaitWaitIn("Send");
+  loop = nullptr;
+  EXPECT_OK(sender.Join());
 }
 
 #ifdef ABSL_HAVE_EXCEPTIONS

@@ -308,6 +308,21 @@ TEST(HangWatch, EndsInAnyOrderOnAnyThreadAndThenCostsNothing) {
   }
 }
 
+TEST(HangWatch, MayBeEndedByItsOwnHandler) {
+  absl::Notification is_stored;
+  absl::Notification has_ended;
+  std::unique_ptr<HangWatch> watch;
+  watch = std::make_unique<HangWatch>(absl::ZeroDuration(),
+                                      [&, end = WhenDestroyed([&] {
+                                            has_ended.Notify();
+                                          })](const ThreadReport&) {
+                                        is_stored.WaitForNotification();
+                                        watch = nullptr;
+                                      });
+  is_stored.Notify();
+  EXPECT_TRUE(has_ended.WaitForNotificationWithTimeout(absl::Seconds(30)));
+}
+
 // The scope ends just as its alarm is raised.
 TEST(HangWatch, NeverCallsAfterItsScope) {
   int calls = 0;

@@ -1,7 +1,9 @@
 // Real limits, the process's own settings, and what the linker keeps.
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -16,6 +18,7 @@
 #include <string>
 #include <vector>
 
+#include "weft/diagnostics.h"
 #include "weft/test/testing.h"
 #include "weft/thread.h"
 #include "weft/thread_pool.h"
@@ -240,6 +243,26 @@ TEST(Linking, AProgramThatOnlySubmitsGetsNothingThatBuildsOnThat) {
         "backend12CatchCrashes", "backend13CaptureStacks"}) {
     EXPECT_FALSE(absl::StrContains(minimal, mangled)) << mangled;
     EXPECT_TRUE(absl::StrContains(control, mangled)) << mangled;
+  }
+}
+
+TEST(CrashDeathTest, EndsAsItWouldHaveIfNobodyReadsTheReport) {
+  const auto crash = [](bool closes_pipe) {
+    int ends[2];
+    ABSL_CHECK_EQ(pipe2(ends, O_NONBLOCK), 0);
+    while (write(ends[1], "x", 1) == 1) {
+    }
+    fcntl(ends[1], F_SETFL, 0);
+    if (closes_pipe) close(ends[0]);
+    dup2(ends[1], STDERR_FILENO);
+    signal(SIGILL, SIG_DFL);
+    InstallCrashReporter();
+    raise(SIGILL);
+  };
+  EXPECT_EXIT(crash(true), testing::KilledBySignal(SIGILL), "");
+  // qemu-user writes a line of its own there.
+  if (!IsEmulated()) {
+    EXPECT_EXIT(crash(false), testing::KilledBySignal(SIGILL), "");
   }
 }
 

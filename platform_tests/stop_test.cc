@@ -16,6 +16,7 @@
 #include "weft/compat.h"
 #include "weft/context.h"
 #include "weft/run_loop.h"
+#include "weft/stop/absl_mutex.h"
 #include "weft/task_group.h"
 #include "weft/test/pools.h"
 #include "weft/test/testing.h"
@@ -182,7 +183,7 @@ TEST(ScopedStopToken, ReplacesTheTokenAndPutsItBack) {
 
 struct Guarded {
   absl::Status AwaitFlag() {
-    const absl::MutexLock lock(&mutex);
+    const absl::MutexLock lock(internal::Lockable(mutex));
     is_waiting = true;
     absl::Status status = Await(mutex, absl::Condition(&flag));
     mutex.AssertHeld();
@@ -198,7 +199,7 @@ TEST(Await, EndsWhenTheConditionHolds) {
   Guarded guarded;
   auto thread = Must(Spawn(&Guarded::AwaitFlag, &guarded));
   {
-    const absl::MutexLock lock(&guarded.mutex,
+    const absl::MutexLock lock(internal::Lockable(guarded.mutex),
                                absl::Condition(&guarded.is_waiting));
     guarded.flag = true;
     thread.RequestStop();  // The condition wins.
@@ -212,13 +213,14 @@ TEST(Await, AStopMayComeWithOrWithoutTheMutex) {
     auto thread = Must(Spawn(&Guarded::AwaitFlag, &guarded));
     auto rival = Must(Spawn([&] {
       for (int i = 0; i < 50; ++i) {
-        const absl::MutexLock lock(&guarded.mutex);
+        const absl::MutexLock lock(internal::Lockable(guarded.mutex));
       }
     }));
     Dawdle(round);
     std::optional<absl::MutexLock> lock;
     if (round % 2 == 0) {
-      lock.emplace(&guarded.mutex, absl::Condition(&guarded.is_waiting));
+      lock.emplace(internal::Lockable(guarded.mutex),
+                   absl::Condition(&guarded.is_waiting));
     }
     thread.RequestStop();
     lock.reset();
@@ -232,15 +234,15 @@ TEST(Await, AStopDoesNotWaitForAnotherThreadThatHoldsTheMutex) {
   std::stop_source source;
   auto reader = Must(Spawn([&] {
     {
-      const absl::MutexLock lock(&guarded.mutex);
+      const absl::MutexLock lock(internal::Lockable(guarded.mutex));
       guarded.is_waiting = true;
     }
-    const absl::ReaderMutexLock lock(&guarded.mutex);
+    const absl::ReaderMutexLock lock(internal::Lockable(guarded.mutex));
     return Await(source.get_token(), guarded.mutex,
                  absl::Condition(&guarded.flag));
   }));
   {
-    const absl::MutexLock lock(&guarded.mutex,
+    const absl::MutexLock lock(internal::Lockable(guarded.mutex),
                                absl::Condition(&guarded.is_waiting));
     EXPECT_OK(Must(Spawn([&] { source.request_stop(); })).Join());
   }

@@ -69,7 +69,10 @@ weft_library(
         "signals.h",
     ],
     linkopts = ["-pthread"] + select({
-        "@platforms//os:linux": ["-ldl"],
+        "@platforms//os:linux": [
+            "-ldl",
+            "-lrt",
+        ],
         "//conditions:default": [],
     }),
     target_compatible_with = select({

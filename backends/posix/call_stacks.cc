@@ -17,7 +17,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <cstdlib>
 #include <memory>
 #include <span>
 #include <thread>
@@ -47,7 +47,8 @@ constexpr std::chrono::milliseconds kPatience(400);
 // A handler cannot be woken in any way that every system allows, so both sides
 // poll.
 constexpr std::chrono::microseconds kNap(50);
-// So that few handlers are polling at once. One that is slow soon stops counting.
+// So that few handlers are polling at once. One that is slow soon stops
+// counting.
 constexpr size_t kMostAtOnce = 16;
 constexpr std::chrono::milliseconds kSlow(10);
 
@@ -140,6 +141,10 @@ void LetWaitersUnwind(std::vector<Request*> requests) {
   // One that gives up meanwhile stays idle until we ask again.
   std::array<uintptr_t, 4> frames = {};
   CaptureOwnStack(frames);
+  // Whoever takes the loader's lock next may wait for the heap's while it holds
+  // that.
+  void* volatile block = std::malloc(1);
+  std::free(block);
   for (Request* const request : requests)
     request->Advance(Stage::kWaiting, Stage::kUnwinding);
 }
@@ -150,7 +155,7 @@ void AskAll(std::vector<Request>& all, IfAlive if_alive) {
            !if_alive(*request->thread, [request] {
              if (request->Advance(Stage::kIdle, Stage::kAsked)) {
                request->asked_at = Clock::now();
- pthread_kill(request->thread->handle, kSignal);
+               pthread_kill(request->thread->handle, kSignal);
              }
            });
   };
@@ -158,10 +163,12 @@ void AskAll(std::vector<Request>& all, IfAlive if_alive) {
   Clock::time_point end;
   for (size_t next = 0;
        next < all.size() || (!open.empty() && Clock::now() < end);) {
-    const size_t recent = std::ranges::count_if(open, [since = Clock::now() - kSlow](Request* one) {
-      return one->asked_at > since && one->stage != Stage::kDone;
-    });
-    const size_t added = std::min(kMostAtOnce - std::min(recent, kMostAtOnce), all.size() - next);
+    const size_t recent = std::ranges::count_if(
+        open, [since = Clock::now() - kSlow](Request* one) {
+          return one->asked_at > since && one->stage != Stage::kDone;
+        });
+    const size_t added = std::min(kMostAtOnce - std::min(recent, kMostAtOnce),
+                                  all.size() - next);
     for (size_t i = 0; i < added; ++i) open.push_back(&all[next++]);
     if (std::erase_if(open, is_over) + added > 0)
       end = Clock::now() + kPatience;

@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <setjmp.h>  // NOLINT(modernize-deprecated-headers): for sigsetjmp.
 #include <signal.h>  // NOLINT(modernize-deprecated-headers): for sigaction.
+#include <sys/syscall.h>
+#include <time.h>  // NOLINT(modernize-deprecated-headers): for timer_create.
 #include <unistd.h>
 
 #include <algorithm>
@@ -20,6 +22,10 @@
 #include "weft/backend.h"
 #include "weft/backends/posix/process.h"
 #include "weft/backends/posix/signals.h"
+
+#if defined(__GLIBC__) && !defined(sigev_notify_thread_id)
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
 
 namespace weft::backend {
 namespace {
@@ -41,8 +47,45 @@ constinit CrashReporter* report_crash = nullptr;
 constinit std::atomic<pthread_t> reporter = pthread_t{};
 sigjmp_buf escape;
 
+// Sends the caller a fault's signal after a while, unless it is destroyed
+// first. A step can get stuck on a lock that the crash left locked, or on a
+// pipe that nobody reads.
+class Deadline {
+ public:
+#ifdef __linux__
+  Deadline() {
+    sigevent event = {};
+    event.sigev_notify = SIGEV_THREAD_ID;
+    event.sigev_signo = SIGTRAP;
+    event.sigev_notify_thread_id = static_cast<pid_t>(syscall(SYS_gettid));
+    if (timer_create(CLOCK_MONOTONIC, &event, &timer_) != 0) return;
+    is_set_ = true;
+    const itimerspec time = {.it_interval = {},
+                             .it_value = {.tv_sec = 4, .tv_nsec = 0}};
+    timer_settime(timer_, 0, &time, nullptr);
+  }
+  ~Deadline() {
+    if (is_set_) timer_delete(timer_);
+  }
+
+ private:
+  timer_t timer_ = {};
+  bool is_set_ = false;
+#endif
+};
+
 void UntilItFaults(absl::FunctionRef<void()> step) {
+  [[maybe_unused]] const Deadline deadline;
   if (sigsetjmp(escape, /*savemask=*/1) == 0) step();
+}
+
+// If so, it does not come again by itself when the handler returns.
+bool WasRaised(const siginfo_t& info) {
+#ifdef __linux__
+  return info.si_code <= 0;
+#else
+  return info.si_code <= 0 || info.si_code >= SI_USER;
+#endif
 }
 
 // The most that a call touches below the stack pointer, or a guard may be away
@@ -50,7 +93,9 @@ void UntilItFaults(absl::FunctionRef<void()> step) {
 constexpr uintptr_t kNear = 64 << 10;
 
 void Report(const Fault& fault, const siginfo_t& info, const void* context) {
-  Crash crash = {.kind = fault.kind, .thread = CurrentThread()};
+  // Not CurrentThread: in a shared library, reading a thread_local may
+  // allocate.
+  Crash crash = {.kind = fault.kind, .thread = RecoverCurrentThread()};
   const bool has_bounds =
       crash.thread != nullptr && crash.thread->stack_size != 0;
   const uintptr_t top = has_bounds ? crash.thread->stack_top : 0;
@@ -64,7 +109,7 @@ void Report(const Fault& fault, const siginfo_t& info, const void* context) {
   if (fault.number == SIGSEGV || fault.number == SIGBUS) {
     // A handler that came after ours passes the signal on by raising it anew,
     // which leaves only the frames to go by.
-    const bool was_raised = info.si_code <= 0;
+    const bool was_raised = WasRaised(info);
     const uintptr_t stack = posix::RegistersIn(context).stack;
     if (!was_raised) crash.address = reinterpret_cast<uintptr_t>(info.si_addr);
     const uintptr_t address = crash.address.value_or(0);
@@ -80,18 +125,19 @@ void Report(const Fault& fault, const siginfo_t& info, const void* context) {
 // As the OS would have, without us.
 void PassOn(const Fault& fault, siginfo_t* info, void* context) {
   const struct sigaction& previous = fault.previous;
-  const bool was_raised = info->si_code <= 0;
+  const bool was_raised = WasRaised(*info);
   if (previous.sa_handler == SIG_IGN && was_raised) return;
   const bool has_handler =
       previous.sa_handler != SIG_DFL && previous.sa_handler != SIG_IGN;
   if (!has_handler || (previous.sa_flags & SA_RESETHAND) != 0)
     signal(fault.number, SIG_DFL);
   sigset_t mask = previous.sa_mask;
-  if ((previous.sa_flags & SA_NODEFER) == 0) sigaddset(&mask, fault.number);
+  if (!has_handler || (previous.sa_flags & SA_NODEFER) == 0)
+    sigaddset(&mask, fault.number);
   pthread_sigmask(SIG_BLOCK, &mask, nullptr);  // Until we return.
   if (posix::CallHandler(previous, fault.number, info, context)) return;
-  // Any other comes again by itself, with its address, as soon as we return.
-  if (was_raised || fault.number == SIGTRAP) raise(fault.number);
+  // It comes as we return, so a core file shows the registers of the fault.
+  raise(fault.number);
 }
 
 void Handle(int number, siginfo_t* info, void* context) {
@@ -157,13 +203,25 @@ void ForgetCrashStack(std::span<char> memory) {
   SetAlternateStack(stack, memory.data());
 }
 
+// A closed pipe must not end the process before the crash does.
 void WriteToStandardError(absl::string_view text) {
+  sigset_t pipe_signal;
+  sigemptyset(&pipe_signal);
+  sigaddset(&pipe_signal, SIGPIPE);
+  sigset_t mask;
+  pthread_sigmask(SIG_BLOCK, &pipe_signal, &mask);
   while (!text.empty()) {
     const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
     if (written < 0 && errno == EINTR) continue;
-    if (written <= 0) return;
+    if (written <= 0) break;
     text.remove_prefix(written);
   }
+  sigset_t pending;
+  if (int number = 0; !text.empty() && sigpending(&pending) == 0 &&
+                      sigismember(&pending, SIGPIPE) == 1) {
+    sigwait(&pipe_signal, &number);
+  }
+  pthread_sigmask(SIG_SETMASK, &mask, nullptr);
 }
 
 }  // namespace weft::backend

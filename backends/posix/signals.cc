@@ -17,7 +17,18 @@ struct Walk {
   Unwound& result;
   uintptr_t floor;
   uintptr_t interrupted;  // Zero once it has been reached.
+  const bool is_in_handler;
 };
+
+// These overwrite their own saved registers as they jump to a catch block.
+bool IsThrowing(_Unwind_Context* frame) {
+  const uintptr_t function = _Unwind_GetRegionStart(frame);
+  const auto is = [function](auto* known) {
+    return function == reinterpret_cast<uintptr_t>(known);
+  };
+  return is(&_Unwind_RaiseException) || is(&_Unwind_Resume) ||
+         is(&_Unwind_Resume_or_Rethrow) || is(&_Unwind_ForcedUnwind);
+}
 
 _Unwind_Reason_Code AddFrame(_Unwind_Context* frame, void* argument) {
   Walk& walk = *static_cast<Walk*>(argument);
@@ -34,7 +45,9 @@ _Unwind_Reason_Code AddFrame(_Unwind_Context* frame, void* argument) {
   } else {
     walk.frames[count++] = is_exact != 0 ? address : address - 1;
   }
-  return count < walk.frames.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
+  const bool is_last =
+      count == walk.frames.size() || (walk.is_in_handler && IsThrowing(frame));
+  return is_last ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
 }  // namespace
@@ -75,7 +88,8 @@ Registers RegistersIn(const void* context) {
 void Unwind(const void* context, std::span<uintptr_t> frames, Unwound& result,
             uintptr_t floor) {
   Walk walk = {frames, result, floor,
-               context != nullptr ? RegistersIn(context).instruction : 0};
+               context != nullptr ? RegistersIn(context).instruction : 0,
+               context != nullptr};
   // First, in case the unwinder cannot get past the handler.
   if (walk.interrupted != 0) frames[result.count++] = walk.interrupted;
   _Unwind_Backtrace(AddFrame, &walk);

@@ -82,8 +82,9 @@ bool MakeCurrent(NativeThread* thread) {
 
 // With MSVC an exception that finds no handler reaches std::terminate only by
 // the top-level filter, which crash reporters replace. noexcept does not need
-// that, and there it leaves the throw site on the stack.
-#ifdef _MSC_VER
+// that, and there it leaves the throw site on the stack. With clang-cl it does
+// not.
+#if defined(_MSC_VER) && !defined(__clang__)
 constexpr bool kStopsExceptions = true;
 #else
 constexpr bool kStopsExceptions = false;

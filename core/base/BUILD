@@ -1,10 +1,22 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//backends:library.bzl", "weft_files", "weft_library", "weft_unit_test")
+
+cc_library(
+    name = "standard",
+    hdrs = ["standard.h"],
+    include_prefix = "weft",
+    strip_include_prefix = "/core",
+    visibility = ["//core:__subpackages__"],
+)
 
 # Small tools that know nothing of threads.
 weft_library(
     name = "base",
     srcs = weft_files("cc"),
-    hdrs = weft_files("h"),
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["standard.h"],
+    ),
     visibility = ["//core:__subpackages__"],
     deps = [
         "@abseil-cpp//absl/base:core_headers",

@@ -33,6 +33,16 @@ struct StackSizeHint {
   size_t size;
 };
 
+// A base of both thread classes, so that they have the same hints.
+struct Hints {
+  template <typename Char = char>
+  struct name_hint : NameHint {
+    explicit name_hint(std::string_view text) : NameHint(text) {}
+    explicit name_hint(std::u8string_view text) : NameHint(text) {}
+  };
+  using stack_size_hint = StackSizeHint;
+};
+
 class CompatBody : public Body {
  public:
   std::thread::id StandardId();
@@ -54,7 +64,8 @@ void LaunchOrThrow(Owner& owner, ThreadPtr thread, Options& options,
 template <bool kOffersToken, typename First, typename... Rest>
 void StartCompat(Owner& owner, Options options, std::stop_source source,
                  First&& first, Rest&&... rest) {
-  constexpr bool kIsName = std::is_same_v<std::decay_t<First>, NameHint>;
+  constexpr bool kIsName =
+      std::is_convertible_v<std::decay_t<First>*, const NameHint*>;
   if constexpr (kIsName || std::is_same_v<std::decay_t<First>, StackSizeHint>) {
     if constexpr (kIsName) {
       options.name = std::forward<First>(first).name;

@@ -17,6 +17,8 @@
 #include "weft/shared/fork_safe.h"
 #include "weft/thread/activity.h"
 #include "weft/thread/parker.h"
+#include "weft/thread/thread_state.h"
+#include "weft/thread/untimed_wait.h"
 #include "weft/timer/timer.h"
 
 namespace weft::internal {
@@ -44,11 +46,25 @@ void WatchSlot::End() {
   Clock::time_point due = due_;
   if (due == kFiring || !due_.compare_exchange_strong(due, kSpent)) {
     if (backend::OtherThreadsWereKilled()) return;
-    const WaitNote note({.call = "~HangWatch"});
-    auto& alarms = ForkSafe<Alarms>::Get();
-    std::unique_lock lock(alarms.mutex);
-    Await(alarms.changed, lock, [this] { return due_.load() == kSpent; });
+    const ThreadState* const caller = ThreadState::Current();
+    if (caller != nullptr && caller == firing_on_) {
+      has_ended_in_alarm_ = true;
+      return;
+    }
+    const auto sleep = [this](absl::Duration timeout) {
+      auto& alarms = ForkSafe<Alarms>::Get();
+      std::unique_lock lock(alarms.mutex);
+      return Await(
+          alarms.changed, lock, [this] { return due_.load() == kSpent; },
+          timeout);
+    };
+    Block({.call = "~HangWatch"}, absl::InfiniteDuration(), sleep, {this},
+          [](Resource) { return true; });
   }
+  Free();
+}
+
+void WatchSlot::Free() {
   if (on_hang_ != nullptr) on_hang_ = nullptr;
   // Release: a coroutine may have taken the watch to another thread than the
   // next user.
@@ -61,18 +77,24 @@ void WatchSlot::RaiseAlarm() {
   if (!has_started) Fire();
 }
 
+void WatchSlot::Report() {
+  const ThreadReport report = DescribeThread(thread_);
+  if (on_hang_ != nullptr) return on_hang_(report);
+  ABSL_LOG(ERROR) << "weft: the scope watched at " << where_.file_name() << ":"
+                  << where_.line() << " has lasted over " << limit_ << ", on "
+                  << absl::StripSuffix(report.ToString(), "\n");
+}
+
+// As the thread's task, this slot is something that it holds in a WaitGraph.
 void WatchSlot::Fire() {
-  const Failure failure = {.exception = Catch([this] {
-                             const ThreadReport report =
-                                 DescribeThread(thread_);
-                             if (on_hang_ != nullptr) return on_hang_(report);
-                             ABSL_LOG(ERROR)
-                                 << "weft: the scope watched at "
-                                 << where_.file_name() << ":" << where_.line()
-                                 << " has lasted over " << limit_ << ", on "
-                                 << absl::StripSuffix(report.ToString(), "\n");
-                           })};
-  failure.Log("a HangWatch's on_hang");
+  ThreadState& caller = ThreadState::CurrentOrDie();
+  firing_on_ = &caller;
+  const TaskName outer = caller.activity.task.Exchange({this, where_});
+  Failure{.exception = Catch([this] { Report(); })}.Log(
+      "a HangWatch's on_hang");
+  caller.activity.task.set(outer);
+  firing_on_ = nullptr;
+  if (std::exchange(has_ended_in_alarm_, false)) return Free();
   auto& alarms = ForkSafe<Alarms>::Get();
   const std::lock_guard lock(alarms.mutex);
   due_ = kSpent;

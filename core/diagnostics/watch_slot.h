@@ -56,6 +56,8 @@ class alignas(64) WatchSlot final : private Timer {
   static constexpr Clock::time_point kFiring = kFree + Clock::duration(2);
 
   void Fire() override;
+  void Report();
+  void Free();
 
   ThreadState& thread_;
   std::atomic<Clock::time_point> due_ = kFree;
@@ -63,6 +65,9 @@ class alignas(64) WatchSlot final : private Timer {
   absl::Duration limit_;
   HangWatch::OnHang on_hang_;
   std::source_location where_;
+  // `on_hang` may itself end the scope, as by resuming a coroutine.
+  std::atomic<const ThreadState*> firing_on_ = nullptr;
+  bool has_ended_in_alarm_ = false;
 };
 
 }  // namespace weft::internal

@@ -65,6 +65,9 @@ class Executor : public ForkWitness,
   // it.
   virtual bool NeedsCaller(bool /*is_queued*/) const { return false; }
 
+  // Whether it has been stopped. It takes no lock.
+  virtual bool refuses_work() const { return queue_.is_closed(); }
+
   TimerOwner& timers() { return timers_; }
 
   // In a WaitGraph, the executor is blocked once all of its workers are. This

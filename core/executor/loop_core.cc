@@ -13,6 +13,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "weft/binding/call.h"
+#include "weft/binding/exceptions.h"
 #include "weft/binding/result.h"
 #include "weft/context/context_map.h"
 #include "weft/context/thread_context.h"
@@ -206,16 +207,19 @@ void LoopCore::Stop() {
 
 // Running ---------------------------------------------------------------------
 
+bool LoopCore::AddToCallersLoops() {
+  auto* const claimed = ObservedThread::FindOrMake<ClaimedLoops>(observer);
+  if (claimed == nullptr) return false;
+  std::erase_if(claimed->loops,
+                [](const auto& loop) { return loop.expired(); });
+  claimed->loops.push_back(weak_from_this());
+  return true;
+}
+
 absl::Status LoopCore::Claim() {
   if (is_inherited()) return InheritedError();
   const ThreadState& caller = ThreadState::CurrentOrDie();
-  if (!BelongsToCaller()) {
-    auto* const claimed = ObservedThread::FindOrMake<ClaimedLoops>(observer);
-    if (claimed == nullptr) return NoMemoryError();
-    std::erase_if(claimed->loops,
-                  [](const auto& loop) { return loop.expired(); });
-    if (owner_ == 0) claimed->loops.push_back(weak_from_this());
-  }
+  if (owner_ == 0 && !AddToCallersLoops()) return NoMemoryError();
   const std::lock_guard lock(mutex_);
   if (owner_ != 0 && !BelongsToCaller()) {
     return absl::FailedPreconditionError(
@@ -234,6 +238,9 @@ absl::Status LoopCore::Claim() {
 bool LoopCore::TakeOver() {
   std::unique_lock lock(mutex_, std::defer_lock);
   if (!backend::OtherThreadsWereKilled()) {
+    // So that a deadlock in the work that is left can be seen.
+    if (!HasOtherWork() && !BelongsToCaller())
+      Catch([this] { AddToCallersLoops(); });
     const auto is_free = [this] { return runs_ == 0 || BelongsToCaller(); };
     const auto sleep = [&](absl::Duration timeout) {
       std::unique_lock own(mutex_);

@@ -73,6 +73,7 @@ class LoopCore final : public Executor {
   }
   absl::Status Add(Task& task);
   void CheckCopy() const;
+  bool AddToCallersLoops();
   void RefuseSends();  // Needs the lock.
   const ContextNode* RunTask(Task& task);
 

@@ -67,6 +67,12 @@ bool Continuation::AdmitSlowly() {
   return false;
 }
 
+bool Continuation::NeedsExecutor() const {
+  const Phase phase = phase_;
+  if (phase == Phase::kTaken || IsCancelled()) return false;
+  return phase == Phase::kQueued || !executor->refuses_work();
+}
+
 bool Continuation::NeedsCaller() const {
   if (phase_ == Phase::kTaken) return false;
   // A stop will end it, wherever it is, unless it has started.

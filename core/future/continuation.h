@@ -37,9 +37,7 @@ class Continuation : public Dependent {
 
   FutureTask* OnReady(FutureTask& input) override;
   bool TryDequeue() final;
-  bool NeedsExecutor() const final {
-    return phase_ != Phase::kTaken && !IsCancelled();
-  }
+  bool NeedsExecutor() const final;
   void Retire() final { CompleteIfAny(Finish()); }
 
  protected:

@@ -93,7 +93,7 @@ Region::~Region() {
 absl::Status Region::Open(PoolAndPlace call, Body body) {
   const Scheduler& scheduler = call.pool.workers_->scheduler();
   if (scheduler.is_inherited()) return InheritedError();
-  if (scheduler.is_stopped()) {
+  if (scheduler.refuses_work()) {
     for (const Region* region = current_; region != nullptr;
          region = region->outer_) {
       if (&region->scheduler_ == &scheduler) return NotRunError();
@@ -182,7 +182,7 @@ StopState& Region::OwnStop() {
 }
 
 bool Region::IsStoppedAsAWhole() {
-  return parent_stop_.stop_requested() || scheduler_.is_stopped();
+  return parent_stop_.stop_requested() || scheduler_.refuses_work();
 }
 
 bool Region::LookForStop() {

@@ -9,6 +9,7 @@
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
 #include "weft/stop.h"
+#include "weft/stop/absl_mutex.h"
 #include "weft/stop/current_stop.h"
 #include "weft/thread/activity.h"
 #include "weft/thread/stop_state.h"
@@ -34,7 +35,7 @@ class Waiter final : public internal::StopListener, private internal::Timer {
 
   void OnStop() override ABSL_NO_THREAD_SAFETY_ANALYSIS {
     is_stopped_ = true;
-    if (mutex_.TryLock()) return mutex_.Unlock();
+    if (internal::TryLockAndUnlock(mutex_)) return;
     // Its holder may have looked at our condition already, so a thread that can
     // afford to wait takes the mutex next.
     const absl::Status status = Start(Clock::now());
@@ -45,7 +46,7 @@ class Waiter final : public internal::StopListener, private internal::Timer {
   }
 
   void Fire() override {
-    const absl::MutexLock lock(&mutex_);
+    const absl::MutexLock lock(internal::Lockable(mutex_));
     has_fired_ = true;
   }
 

@@ -9,7 +9,8 @@ readonly FORBIDDEN='^[^/]*absl::(Mutex|CondVar|Notification|BlockingCounter|call
 grep -qE "${FORBIDDEN}" <<<'  absl::Mutex mutex_;'
 
 # weft::Await waits on a mutex of the caller's own.
-if grep -rnE --exclude='*_test.cc' --exclude=stop.h --exclude=await.cc "${FORBIDDEN}" core backends; then
+if grep -rnE --exclude='*_test.cc' --exclude=stop.h --exclude=await.cc \
+  --exclude=absl_mutex.h "${FORBIDDEN}" core backends; then
   echo 'these are not safe across a fork: see backends/shared/fork_safe.h'
   exit 1
 fi

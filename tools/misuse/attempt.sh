@@ -3,6 +3,9 @@
 # Compiles SOURCE with and without WEFT_CONTROL, and prints the outcome as C++ (see attempt.h).
 set -euo pipefail
 
+# Or MSYS would take the flags of cl.exe for paths, and rewrite them.
+export MSYS2_ARG_CONV_EXCL='*'
+
 source_file="$1"
 object="$2"
 shift 2

@@ -22,6 +22,7 @@
 #include "weft/parallel.h"
 #include "weft/run_loop.h"
 #include "weft/stop.h"
+#include "weft/stop/absl_mutex.h"
 #include "weft/task_group.h"
 #include "weft/thread_group.h"
 #include "weft/thread_pool.h"
@@ -131,11 +132,11 @@ class Tree {
         ThreadGroup waiters({.timeout = absl::Microseconds(choice % 200)});
         ABSL_CHECK_OK(waiters.Spawn([&mutex] {
           const bool never = false;
-          const absl::MutexLock lock(&mutex);
+          const absl::MutexLock lock(internal::Lockable(mutex));
           return Await(mutex, absl::Condition(&never));
         }));
         {
-          const absl::MutexLock lock(&mutex);
+          const absl::MutexLock lock(internal::Lockable(mutex));
         }
         ABSL_CHECK(absl::IsDeadlineExceeded(waiters.Join()));
       }
