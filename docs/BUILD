@@ -2,13 +2,7 @@ load("@rules_cc//cc:defs.bzl", "cc_test")
 
 genrule(
     name = "examples",
-    srcs = [
-        "diagnostics.md",
-        "guide.md",
-        "parallel.md",
-        "work.md",
-        "//:README.md",
-    ],
+    srcs = glob(["*.md"]) + ["//:README.md"],
     outs = ["examples.cc"],
     cmd = "awk -f $(location examples.awk) $(SRCS) >$@",
     tools = ["examples.awk"],

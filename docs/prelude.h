@@ -1,4 +1,5 @@
-// What the examples in the docs may take as included.
+// What the examples in the docs may take as included. A header that an example
+// includes must be here too, since each example is compiled in a namespace.
 
 #ifndef WEFT_DOCS_PRELUDE_H_
 #define WEFT_DOCS_PRELUDE_H_
@@ -25,6 +26,7 @@
 #include "weft/future.h"
 #include "weft/main_scope.h"
 #include "weft/parallel.h"
+#include "weft/run_loop.h"
 #include "weft/stop.h"
 #include "weft/synchronization_context.h"
 #include "weft/task_group.h"
