@@ -9,7 +9,8 @@ BEGIN { print "#include \"docs/prelude.h\"" }
   is_program = /^#include/
   printf "namespace example%d {\n", ++count
   if (!is_program) print "absl::Status Run() {"
-  printf "#line %d \"%s\"\n", FNR, FILENAME
+  place[count] = sprintf("#line %d \"%s\"", FNR, FILENAME)
+  print place[count]
 }
 
 /^```$/ && is_open {
@@ -23,6 +24,6 @@ is_open
 
 END {
   print "int main() {"
-  for (i = 1; i <= count; ++i) printf "  ABSL_CHECK_OK(example%d::Run());\n", i
+  for (i = 1; i <= count; ++i) printf "%s\n  ABSL_CHECK_OK(example%d::Run());\n", place[i], i
   printf "  return %d;\n}\n", count == 0
 }
