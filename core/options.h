@@ -69,7 +69,8 @@ struct Options {
   // The CPUs that the thread may run on. Empty leaves it to the platform.
   std::vector<int> affinity = {};
 
-  // The thread takes no asynchronous signal, from its first instruction.
+  // The thread takes no asynchronous signal, from its first instruction, but
+  // for that of DumpThreads. Otherwise it has its creator's signal mask.
   bool block_signals = false;
 
   // The MainScope, which must be alive, waits for the thread.

@@ -98,7 +98,8 @@ class RunLoop final : public SynchronizationContext {
   // aside.
   absl::Status RunUntilIdle();
   // Calls Run on a thread of the loop's own, which has an empty context.
-  // RequestStop on that thread's ThreadRef is Stop.
+  // RequestStop on that thread's ThreadRef is Stop. An exception from posted
+  // work then terminates the process.
   absl::Status Start(Options options = {}, std::source_location where =
                                                std::source_location::current());
 

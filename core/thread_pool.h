@@ -53,11 +53,13 @@ struct ThreadPoolOptions {
 // synchronization context and installed culture. A change that weft could not
 // undo gives kPermissionDenied: on Linux, an unprivileged task cannot lower its
 // worker's priority. RequestStop on a worker's ThreadRef does nothing.
+// ThreadLocal values belong to the worker, and so outlast the task.
 //
-// Accepted work always runs. Tasks from outside start in the order that they
-// were accepted; those submitted by tasks in no set order. While any worker is
-// finishing tasks, none waits much longer than the work that was ahead of it.
-// An idle pool uses no CPU. Any thread may call any member.
+// Accepted work always runs, unless its Future or group is stopped first. Tasks
+// from outside start in the order that they were accepted; those submitted by
+// tasks in no set order. While any worker is finishing tasks, none waits much
+// longer than the work that was ahead of it. An idle pool uses no CPU. Any
+// thread may call any member.
 class ThreadPool {
  private:
   struct LaunchUnawaited {

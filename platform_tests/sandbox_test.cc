@@ -64,9 +64,12 @@ constexpr uint32_t kAllowed[] = {
     SYS_readv,
     SYS_rseq,
     SYS_rt_sigaction,
+    SYS_rt_sigpending,
     SYS_rt_sigprocmask,
     SYS_rt_sigreturn,
+    SYS_rt_sigtimedwait,
     SYS_sched_getaffinity,
+    SYS_sched_getparam,
     SYS_sched_getscheduler,
     SYS_sched_setaffinity,
     SYS_sched_yield,
@@ -74,6 +77,9 @@ constexpr uint32_t kAllowed[] = {
     SYS_setpriority,
     SYS_sigaltstack,
     SYS_tgkill,
+    SYS_timer_create,
+    SYS_timer_delete,
+    SYS_timer_settime,
     SYS_tkill,
     SYS_write,
     SYS_writev,
@@ -145,6 +151,11 @@ TEST_F(SandboxDeathTest, EveryFeatureWorks) {
     EXPECT_FALSE(DumpThreads().threads.front().stack.empty());
     TrimStackCache();
   });
+}
+
+TEST_F(SandboxDeathTest, ACrashIsReportedAndEndsAsItself) {
+  EXPECT_EXIT((EnterSandbox(), InstallCrashReporter(), raise(SIGSEGV)),
+              testing::KilledBySignal(SIGSEGV), "weft: segmentation fault");
 }
 
 // The first part waits for the others, which its thread has had no chance to

@@ -106,7 +106,7 @@ def weft_conformance_suite(name, backend_name):
         "thread_ref": {},
         "timer": dict(deps = [_ALLOCATIONS]),
         "unloading": dict(data = [":plugin"]),
-        "windows": dict(data = [":plugin"], target_compatible_with = [_WINDOWS]),
+        "windows": dict(data = [":empty_library", ":plugin"], target_compatible_with = [_WINDOWS]),
     }
     if "posix" in names.values():
         areas["stack_cache"] = dict(target_compatible_with = [_LINUX])

@@ -11,6 +11,7 @@ weft_library(
         "//backends:seam",
         "//core/base",
         "@abseil-cpp//absl/base:config",
+        "@abseil-cpp//absl/cleanup",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/log:absl_log",
         "@abseil-cpp//absl/status",

@@ -20,6 +20,7 @@
 #include <utility>
 
 #include "absl/base/attributes.h"
+#include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
@@ -106,9 +107,8 @@ template <typename Value>
 ABSL_ATTRIBUTE_ALWAYS_INLINE inline Value TakeValue(
     Result& result, std::optional<Value>& place) {
   if (!place.has_value()) return result.TakeFailure().Deliver();
-  Value value = std::move(place.operator*());
-  place.reset();
-  return value;
+  const absl::Cleanup reset = [&place] { place.reset(); };
+  return std::move(place.operator*());
 }
 
 // Adds the value to `Base`, which is a Result.

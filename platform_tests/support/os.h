@@ -14,7 +14,8 @@ namespace weft::test {
 enum class Os { kLinux, kMacos, kFreebsd, kWindows };
 Os HostOs();
 
-// The C runtime and its version, and Wine's if that is what runs us.
+// The C runtime that is really loaded. On Windows it begins with "Microsoft" or
+// "Wine".
 std::string RuntimeName();
 bool IsSanitized();
 // Under qemu-user, whose memory and limits are not the program's.

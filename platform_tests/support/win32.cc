@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <functional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -127,7 +128,14 @@ std::string RuntimeName() {
   const std::string name = "msvcrt.dll";
 #endif
   auto* const wine = Find<const char*()>("ntdll.dll", "wine_get_version");
-  return wine == nullptr ? name : name + " as rewritten by Wine " + wine();
+  if (wine == nullptr) return "Microsoft's " + name;
+  // Wine marks its own libraries, just after the DOS header.
+  const auto* const image =
+      reinterpret_cast<const char*>(GetModuleHandleA(name.c_str()));
+  return std::string_view(image + sizeof(IMAGE_DOS_HEADER), 12) ==
+                 "Wine builtin"
+             ? "Wine " + std::string(wine()) + "'s rewrite of " + name
+             : "Microsoft's " + name + " on Wine " + wine();
 }
 
 uint64_t OsThreadId() { return GetCurrentThreadId(); }

@@ -8,7 +8,9 @@ def _dev_libraries_impl(ctx):
     # Only tools/bazelw sets this, so plain Bazel never installs anything.
     prefix = ctx.getenv("WEFT_PEERS")
     if not prefix:
-        fail(_HOW)
+        # So that `bazel vendor` passes. A build that names one of the libraries gets the error.
+        ctx.file("BUILD", "fail({})".format(repr(_HOW)))
+        return
     result = ctx.execute([ctx.path(ctx.attr._install), "peers"], timeout = 1800)
     if result.return_code != 0:
         fail(result.stderr + _HOW)

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 
+import host
 import report
 import results
 
@@ -21,6 +22,8 @@ CONFIGS = {
     "win32-raw": "Wine",
     "ucrt-crt": "Wine",
     "ucrt-raw": "Wine",
+    "ms-crt": "Wine",
+    "ms-raw": "Wine",
     "systemd": "native",
     "musl": "native",
     "arm64": "qemu",
@@ -61,6 +64,19 @@ def run_config(config: str, labels: list[str], flags: list[str]) -> results.Colu
     return results.Column(config, how, areas, exit_code, time.monotonic() - start)
 
 
+def fit_to_host(configs: list[str], flags: list[str], are_named: bool) -> list[str]:
+    """Returns the configurations that can run, adds to `flags`, and says what is left out."""
+    for config in configs:
+        if why := host.obstacle(config):
+            if are_named:
+                sys.exit(f"conformance: cannot run {config}: {why}")
+            print(f"Left out {config}: {why}.")
+    if missing := host.missing_locales():
+        print(f"Left out the tests of real cultures, for want of the locales {', '.join(missing)}.")
+        flags.append("--test_filter=-RealCulture.*")
+    return [config for config in configs if not host.obstacle(config)]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(
         prog="tools/conformance", description=__doc__, allow_abbrev=False,
@@ -78,6 +94,8 @@ def main() -> int:
         expected = report.ExpectedSkips((ROOT / report.EXPECTED_SKIPS).read_text())
     except (OSError, ValueError) as error:
         sys.exit(f"conformance: {error}")
+    if host.is_on_its_own():
+        configs = fit_to_host(configs, flags, are_named=bool(options.configs))
     labels = list_areas()
     columns = [run_config(config, labels, flags) for config in configs]
     text, ok = report.render(columns, expected)

@@ -10,6 +10,11 @@ script(
 )
 
 script(
+    name = "ms_wine",
+    src = "wine.sh",
+)
+
+script(
     name = "qemu",
     src = "qemu.sh",
 )

@@ -14,6 +14,13 @@ die() {
   exit 1
 }
 
+# Succeeds where set-up can install the pinned tools, unless WEFT_OWN_BAZEL is set.
+can_set_up() {
+  [[ -z "${WEFT_OWN_BAZEL-}" && "$(uname -sm)" == 'Linux x86_64' ]] &&
+    grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release &&
+    { command -v micromamba >/dev/null || [[ -f "$(home_of bazel)/.installed" ]]; }
+}
+
 # Runs a command, and shows its output only if it fails.
 quietly() {
   local output
@@ -86,9 +93,10 @@ debian_packages() {
 }
 
 # Usage: conda_packages LOCK_FILE FOLDER
-# Each line of the file is `name=version=build sha256`. Nothing else is installed.
+# The file's first line names the platform, and each line that is no comment is
+# `name=version=build sha256`. Nothing else is installed.
 conda_packages() {
-  local lock="$1" folder="$2" specs spec sha256
+  local lock="$1" folder="$2" specs spec sha256 platform
   [[ "$(uname -sm)" == 'Linux x86_64' ]] ||
     die "the pinned tools are for Linux on x86-64. Here, use plain bazel: see docs/bazel.md."
   command -v micromamba >/dev/null ||
@@ -96,8 +104,10 @@ conda_packages() {
       "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" \
       "and run this again. Or use plain bazel: see docs/bazel.md."
   mapfile -t specs < <(awk '!/^#/ { print $1 }' "${lock}")
+  platform="$(sed -n '1s/.* for \([a-z0-9-]*\):.*/\1/p' "${lock}")"
   quietly micromamba create -y -p "${folder}" --override-channels -c conda-forge --no-deps \
-    "${specs[@]}" || die "micromamba could not install the packages in ${lock}"
+    --platform "${platform}" "${specs[@]}" ||
+    die "micromamba could not install the packages in ${lock}"
   # micromamba checks each download against the sum that it records, but takes none from us.
   while read -r spec sha256; do
     grep -q "\"sha256\": *\"${sha256}\"" "${folder}/conda-meta/${spec//=/-}.json" ||

@@ -14,6 +14,16 @@ gcc_like_toolchain(
 )
 """
 
+_BUILD_IF_MISSING = """\
+load("{missing_bzl}", "missing")
+
+missing(
+    name = "cc_toolchain",
+    message = {message},
+    visibility = ["//visibility:public"],
+)
+"""
+
 # The version is there so that an upgraded tool does not reuse the old one's cached results.
 _WRAPPER = """\
 #!/bin/sh
@@ -44,11 +54,6 @@ def _environment(ctx, name):
 
 def _write_wrapper(ctx, name, command):
     program = _find(ctx, command[0])
-    if not program:
-        fail("weft: this platform needs `{}` on PATH. Install {}.".format(
-            command[0],
-            ctx.attr.provider,
-        ))
     ctx.watch(program)
     words = _environment(ctx, command[0]) + [str(program)] + command[1:]
     ctx.file(name, _WRAPPER.format(
@@ -68,7 +73,21 @@ def _include_directories(ctx, flags):
         directories[str(path.realpath)] = True
     return directories.keys()
 
+def _stand_in_for(ctx, program):
+    """Lets `bazel vendor` and `bazel fetch --all` pass, and looks again once it is installed."""
+    for folder in ctx.getenv("PATH", "").split(":") + [ctx.getenv("WEFT_ZIG_BIN", "")]:
+        if folder.startswith("/"):
+            ctx.watch(folder + "/" + program)
+    ctx.file("BUILD", _BUILD_IF_MISSING.format(
+        message = repr("weft: this platform needs `{}` on PATH. Install {}.".format(program, ctx.attr.provider)),
+        missing_bzl = Label(":missing.bzl"),
+    ))
+
 def _toolchain_repository_impl(ctx):
+    for program in [ctx.attr.cc[0], ctx.attr.ar[0]]:
+        if not _find(ctx, program):
+            _stand_in_for(ctx, program)
+            return
     _write_wrapper(ctx, "cc", ctx.attr.cc)
     _write_wrapper(ctx, "ar", ctx.attr.ar)
     for file, path in ctx.attr.files.items():
