@@ -119,11 +119,11 @@ inline std::ostream& operator<<(std::ostream& stream, const ThreadDump& dump) {
 // a program that links this function, `block_signals` leaves that signal open.
 ThreadDump DumpThreads();
 
-// From now on, a stack overflow, a fault or an uncaught exception prints a
-// report of its thread to the standard error. Then the handler that was there
-// before runs, and the process ends as it would have. An overflow is seen on
-// the caller, and on weft's threads that start later. Calling it again only
-// adds the caller.
+// From now on, a stack overflow, a fault, an uncaught exception or (on POSIX)
+// an abort prints a report of its thread to the standard error. Then the
+// handler that was there before runs, and the process ends as it would have. An
+// overflow is seen on the caller, and on weft's threads that start later.
+// Calling it again only adds the caller.
 void InstallCrashReporter();
 
 // If this scope lasts past `limit`, its thread's report goes to `on_hang`, or

@@ -78,18 +78,22 @@ absl::Status ParallelFor(internal::PoolAndPlace pool, int64_t begin,
 
 // Folds `identity` and then each `f(i)`, or each piece's `f(first, last)`, in
 // order, with `combine(T, T)`. Gives an absl::StatusOr<T>, where `f` returns
-// `T` or absl::StatusOr<T>, and `identity` converts to `T`.
+// `T` or absl::StatusOr<T>, and `identity` converts to `T`. But if both are
+// integers and `identity` is the wider, `T` is its type, so that a sum of bools
+// is a count.
 //
 // `combine` must be associative, but need not commute. The pieces and their
 // grouping depend only on the range, so the result is the same, bit for bit, on
 // every run and with any number of workers.
-template <typename Identity, internal::LoopBody F, typename Combine>
-auto ParallelReduce(internal::PoolAndPlace pool, int64_t begin, int64_t end,
-                    Identity&& identity, F&& f, Combine&& combine)
-    -> JoinResult<internal::BodyResult<F>> {
-  using Reduction = internal::Reduction<std::remove_reference_t<F>,
+template <
+    typename Identity, internal::LoopBody F, typename Combine,
+    typename T = internal::SumOf<internal::ValueOf<internal::BodyResult<F>>,
+                                 std::decay_t<Identity>>>
+absl::StatusOr<T> ParallelReduce(internal::PoolAndPlace pool, int64_t begin,
+                                 int64_t end, Identity&& identity, F&& f,
+                                 Combine&& combine) {
+  using Reduction = internal::Reduction<T, std::remove_reference_t<F>,
                                         std::remove_reference_t<Combine>>;
-  using T = typename Reduction::T;
   if (internal::IsEmpty(f) || internal::IsEmpty(combine)) {
     return internal::EmptyCallableError();
   }

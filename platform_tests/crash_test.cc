@@ -32,6 +32,9 @@ ABSL_ATTRIBUTE_NOINLINE void Overflow() {
 __attribute__((noinline, no_sanitize("null"))) void WriteToNull() {
   *nowhere = 1;
 }
+__attribute__((noinline, no_sanitize("undefined"))) void CallNull() {
+  reinterpret_cast<void (*)()>(nowhere)();
+}
 ABSL_ATTRIBUTE_NOINLINE void Throw() {
 #ifdef ABSL_HAVE_EXCEPTIONS
   throw std::range_error("out of\nrange");
@@ -149,8 +152,10 @@ TEST_P(CrashDeathTest, AnUncaughtException) {
 TEST(CrashReporterDeathTest, SeesTheCallersOverflowAndACallThroughNull) {
   Check([](Crash crash) { crash(); }, Overflow,
         {"weft: stack overflow", "r-17"});
-  Check(InAThread, [] { reinterpret_cast<Crash>(nowhere)(); },
-        {"at address 0x0", "r-17"});
+  Check(InAThread, CallNull,
+        {"at address 0x0", "r-17", HasSymbols() ? "CallNull" : ""});
+  if (HostOs() != Os::kWindows)
+    Check(InAThread, std::abort, {"weft: abort in thread", "r-17"});
 }
 
 TEST(CrashReporterDeathTest, ThenRunsTheHandlersThatWereThere) {

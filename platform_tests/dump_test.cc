@@ -308,6 +308,21 @@ TEST(HangWatch, EndsInAnyOrderOnAnyThreadAndThenCostsNothing) {
   }
 }
 
+Future<ThreadReport> HangInACoroutine() {
+  const auto bound = request.Bind("slow");
+  Promise<ThreadReport> seen;
+  auto report = seen.future();
+  const HangWatch watch(absl::Milliseconds(100),
+                        [&](const ThreadReport& hung) { seen.Set(hung); });
+  co_return co_await std::move(report);
+}
+
+TEST(HangWatch, NamesASuspendedCoroutinesRequestAndNotItsThreads) {
+  const auto bound = request.Bind("innocent");
+  EXPECT_EQ(Must(HangInACoroutine().Get()).context,
+            Context({{"request", "slow"}}));
+}
+
 TEST(HangWatch, MayBeEndedByItsOwnHandler) {
   absl::Notification is_stored;
   absl::Notification has_ended;

@@ -173,6 +173,22 @@ TEST(Parallel, TheCallerDoesItAllBesideBusyWorkersAndNothingElse) {
   pool->Wait();
 }
 
+TEST(Parallel, LeavesNothingInTheQueueOfABusyPool) {
+  const auto loop = [](ThreadPool* pool) {
+    return ParallelFor(*pool, 0, 100, [](int64_t) {});
+  };
+  const auto bounded = Pool(1, /*max_queued=*/1);
+  const auto unbounded = Pool(1);
+  const Occupied first(*bounded);
+  const Occupied second(*unbounded);
+  for (int i = 0; i < 20; ++i) {
+    EXPECT_OK(loop(bounded.get()));
+    EXPECT_OK(Must(Spawn(loop, unbounded.get())).Join());
+  }
+  EXPECT_OK(bounded->Schedule(absl::ZeroDuration(), [] {}));
+  EXPECT_EQ(unbounded->queued(), 0U);
+}
+
 TEST(Parallel, PartsHaveTheirCallsContextAndThePoolsRounding) {
   std::fesetround(FE_UPWARD);
   const auto pool = Pool(3);
@@ -274,6 +290,15 @@ TEST(ParallelReduce, KeepsTheOrderAndTakesTheTypeFromTheBody) {
             expected);
   const auto half = [](int64_t) { return 0.5; };
   EXPECT_EQ(Must(ParallelReduce(*pool, 0, 3, 0, half, std::plus())), 1.5);
+
+  const auto is_even = [](int64_t i) { return i % 2 == 0; };
+  EXPECT_EQ(Must(ParallelReduce(*pool, 0, 1000, 0, is_even, std::plus())), 500);
+  const auto billion = [](int64_t) -> absl::StatusOr<int> {
+    return 1'000'000'000;
+  };
+  EXPECT_EQ(
+      Must(ParallelReduce(*pool, 0, 10, int64_t{0}, billion, std::plus())),
+      10'000'000'000);
 
   using Box = std::unique_ptr<int64_t>;
   const auto box = [](int64_t first, int64_t last) -> absl::StatusOr<Box> {

@@ -4,6 +4,7 @@
 #include <setjmp.h>  // NOLINT(modernize-deprecated-headers): for sigsetjmp.
 #include <signal.h>  // NOLINT(modernize-deprecated-headers): for sigaction.
 #include <sys/syscall.h>
+#include <sys/ucontext.h>
 #include <time.h>  // NOLINT(modernize-deprecated-headers): for timer_create.
 #include <unistd.h>
 
@@ -35,7 +36,8 @@ struct Fault {
   const char* kind;
   struct sigaction previous = {};
 };
-constinit std::array<Fault, 5> faults = {{{SIGSEGV, "segmentation fault"},
+constinit std::array<Fault, 6> faults = {{{SIGABRT, "abort"},
+                                          {SIGSEGV, "segmentation fault"},
                                           {SIGBUS, "bus error"},
                                           {SIGFPE, "arithmetic fault"},
                                           {SIGILL, "illegal instruction"},
@@ -92,7 +94,7 @@ bool WasRaised(const siginfo_t& info) {
 // from where we take the stack to end.
 constexpr uintptr_t kNear = 64 << 10;
 
-void Report(const Fault& fault, const siginfo_t& info, const void* context) {
+void Report(const Fault& fault, const siginfo_t& info, void* context) {
   // Not CurrentThread: in a shared library, reading a thread_local may
   // allocate.
   Crash crash = {.kind = fault.kind, .thread = RecoverCurrentThread()};
@@ -102,8 +104,18 @@ void Report(const Fault& fault, const siginfo_t& info, const void* context) {
   const uintptr_t bottom = has_bounds ? top - crash.thread->stack_size : 0;
   std::array<uintptr_t, kMaxFrames> frames = {};
   posix::Unwound unwound;
-  UntilItFaults(
-      [&] { posix::Unwind(context, frames, unwound, bottom - kNear); });
+  {
+    // A call through a bad pointer has left no frame to unwind from.
+    const bool is_bad_call = fault.number == SIGSEGV && !WasRaised(info) &&
+                             posix::RegistersIn(context).instruction ==
+                                 reinterpret_cast<uintptr_t>(info.si_addr);
+    const auto original = static_cast<ucontext_t*>(context)->uc_mcontext;
+    UntilItFaults([&] {
+      if (is_bad_call) posix::UndoCall(context);
+      posix::Unwind(context, frames, unwound, bottom - kNear);
+    });
+    static_cast<ucontext_t*>(context)->uc_mcontext = original;
+  }
   crash.frames = {frames.data(), unwound.count};
 
   if (fault.number == SIGSEGV || fault.number == SIGBUS) {

@@ -85,6 +85,18 @@ Registers RegistersIn(const void* context) {
 #endif
 }
 
+void UndoCall(void* context) {
+  [[maybe_unused]] auto& machine =
+      static_cast<ucontext_t*>(context)->uc_mcontext;
+#if defined(__linux__) && defined(__x86_64__)
+  machine.gregs[REG_RIP] =
+      *reinterpret_cast<greg_t*>(machine.gregs[REG_RSP]) - 1;
+  machine.gregs[REG_RSP] += sizeof(greg_t);
+#elif defined(__linux__) && defined(__aarch64__)
+  machine.pc = machine.regs[30] - 4;
+#endif
+}
+
 void Unwind(const void* context, std::span<uintptr_t> frames, Unwound& result,
             uintptr_t floor) {
   Walk walk = {frames, result, floor,

@@ -24,6 +24,9 @@ struct Registers {
 };
 Registers RegistersIn(const void* context);
 
+// Makes it look as if the call that was just made had not been. Only on Linux.
+void UndoCall(void* context);
+
 struct Unwound {
   size_t count = 0;
   uintptr_t lowest_frame = UINTPTR_MAX;  // Of those at or above `floor`.

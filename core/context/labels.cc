@@ -20,20 +20,20 @@ struct Readers {};
 // destroyer sees the reader.
 constinit std::atomic<bool> has_reader = false;
 
+}  // namespace
+
 // NOLINTNEXTLINE(misc-no-recursion): at most 22 deep.
-void Visit(const ContextNode* node,
-           absl::FunctionRef<void(const Label&)> visit) {
-  if (node == nullptr || !node->has_labels) return;
-  if (node->key != ContextNode::kBranchKey) {
-    return visit(*static_cast<const ContextLeaf*>(node)->label);
+void ForEachLabel(const ContextNode* context,
+                  absl::FunctionRef<void(const Label&)> visit) {
+  if (context == nullptr || !context->has_labels) return;
+  if (context->key != ContextNode::kBranchKey) {
+    return visit(*static_cast<const ContextLeaf*>(context)->label);
   }
   for (const ContextMap& child :
-       static_cast<const ContextBranch*>(node)->children) {
-    Visit(child.get(), visit);
+       static_cast<const ContextBranch*>(context)->children) {
+    ForEachLabel(child.get(), visit);
   }
 }
-
-}  // namespace
 
 void ContextNode::Delete() const {
   std::atomic_thread_fence(std::memory_order_seq_cst);
@@ -52,7 +52,7 @@ LabelReader::~LabelReader() { has_reader = false; }
 
 void ForEachLabel(const Activity& activity,
                   absl::FunctionRef<void(const Label&)> visit) {
-  Visit(static_cast<const ContextNode*>(activity.context.get()), visit);
+  ForEachLabel(static_cast<const ContextNode*>(activity.context.get()), visit);
 }
 
 }  // namespace weft::internal

@@ -28,6 +28,9 @@ class LabelReader {
 void ForEachLabel(const Activity& activity,
                   absl::FunctionRef<void(const Label&)> visit);
 
+void ForEachLabel(const ContextNode* context,
+                  absl::FunctionRef<void(const Label&)> visit);
+
 }  // namespace weft::internal
 
 #endif  // WEFT_CORE_CONTEXT_LABELS_H_

@@ -78,6 +78,9 @@ void WriteFacts(ThreadState& thread, bool is_overflow, TextSink sink) {
   });
 }
 
+// After that report, the abort that follows needs none.
+constinit std::atomic<bool> is_terminating = false;
+
 // The stack comes last, since finding names is the likeliest step to fail.
 void Report(const backend::Crash& crash) {
   LineBuffer buffer;
@@ -95,6 +98,10 @@ void Report(const backend::Crash& crash) {
         crash.may_symbolize && backend::Symbolize(address, name);
     WriteFrame(address, is_named ? name.data() : "", repeats, sink);
   });
+}
+
+void ReportUnlessTerminating(const backend::Crash& crash) {
+  if (!is_terminating) Report(crash);
 }
 
 constinit std::atomic<std::terminate_handler> previous_handler = nullptr;
@@ -119,8 +126,7 @@ void ReportTermination() {
 
 [[noreturn]] void OnTerminate() {
   // Only the first, in case the report itself ends up here.
-  static constinit std::atomic<bool> has_reported = false;
-  if (!has_reported.exchange(true)) Catch(ReportTermination);
+  if (!is_terminating.exchange(true)) Catch(ReportTermination);
   if (const std::terminate_handler handler = previous_handler) handler();
   std::abort();
 }
@@ -161,7 +167,7 @@ void InstallCrashReporter() {
   backend::PrepareForOverflow(stack->span());
   static constinit std::atomic<bool> is_installed = false;
   if (is_installed.exchange(true)) return;
-  backend::CatchCrashes(internal::Report);
+  backend::CatchCrashes(internal::ReportUnlessTerminating);
   internal::previous_handler = std::get_terminate();
   std::set_terminate(internal::OnTerminate);
 }

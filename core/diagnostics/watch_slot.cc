@@ -10,6 +10,8 @@
 #include "absl/time/time.h"
 #include "weft/binding/exceptions.h"
 #include "weft/binding/result.h"
+#include "weft/context/labels.h"
+#include "weft/context/thread_context.h"
 #include "weft/diagnostics.h"
 #include "weft/diagnostics/describe.h"
 #include "weft/seam/coarse_clock.h"
@@ -35,6 +37,11 @@ WatchSlot::Clock::time_point WatchSlot::Begin(absl::Duration limit,
   limit_ = limit;
   if (on_hang != nullptr) on_hang_ = std::move(on_hang);
   where_ = where;
+  coroutine_ = {};
+  if (thread_.work != nullptr && thread_.work->can_suspend()) {
+    coroutine_ = thread_.activity.task.get();
+    coroutines_context_ = ThreadContext::Current().values();
+  }
   const Clock::time_point now = backend::NowOrSoon();
   const Clock::time_point due = After(limit, now);
   recent_limit_.store(due - now, std::memory_order_relaxed);  // Only a hint.
@@ -66,6 +73,7 @@ void WatchSlot::End() {
 
 void WatchSlot::Free() {
   if (on_hang_ != nullptr) on_hang_ = nullptr;
+  coroutines_context_ = nullptr;
   // Release: a coroutine may have taken the watch to another thread than the
   // next user.
   due_.store(kFree, std::memory_order_release);
@@ -78,7 +86,18 @@ void WatchSlot::RaiseAlarm() {
 }
 
 void WatchSlot::Report() {
-  const ThreadReport report = DescribeThread(thread_);
+  ThreadReport report = DescribeThread(thread_);
+  if (coroutine_.identity != nullptr &&
+      coroutine_.identity != thread_.activity.task.get().identity) {
+    report.task = coroutine_.where;
+    report.wait = "co_await";
+    report.awaited_thread = 0;
+    report.awaited_task.reset();
+    report.context.clear();
+    ForEachLabel(coroutines_context_.get(), [&report](const Label& label) {
+      report.context.emplace(label.name, label.text);
+    });
+  }
   if (on_hang_ != nullptr) return on_hang_(report);
   ABSL_LOG(ERROR) << "weft: the scope watched at " << where_.file_name() << ":"
                   << where_.line() << " has lasted over " << limit_ << ", on "

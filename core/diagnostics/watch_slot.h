@@ -8,7 +8,9 @@
 #include <source_location>
 
 #include "absl/time/time.h"
+#include "weft/context/context_map.h"
 #include "weft/diagnostics.h"
+#include "weft/thread/activity.h"
 #include "weft/thread/thread_state.h"
 #include "weft/timer/timer.h"
 
@@ -65,6 +67,10 @@ class alignas(64) WatchSlot final : private Timer {
   absl::Duration limit_;
   HangWatch::OnHang on_hang_;
   std::source_location where_;
+  // Set if it began in a coroutine, whose thread may be doing other work by the
+  // time.
+  TaskName coroutine_;
+  ContextMap coroutines_context_;
   // `on_hang` may itself end the scope, as by resuming a coroutine.
   std::atomic<const ThreadState*> firing_on_ = nullptr;
   bool has_ended_in_alarm_ = false;

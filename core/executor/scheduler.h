@@ -83,6 +83,7 @@ class Scheduler final : public Executor {
 
   // Only a hint, but quick.
   bool HasQueuedTasks() const { return CountQueued(1) > 0; }
+  bool is_bounded() const { return max_queued_ != SIZE_MAX; }
   bool refuses_work() const override { return is_stopped_; }
   StopState& stop_state() { return *stop_; }
   const FloatMode& float_mode() const { return float_mode_; }  // Its creator's.

@@ -54,6 +54,7 @@ class Coroutine : public Dependent, private Work {
 
   FutureTask* input(size_t index) const final;
   StopState& GetStop() final;
+  bool can_suspend() const final { return true; }
 
   Pinned<Resumption> Suspend(Place where);
   void FollowPool();

@@ -17,6 +17,7 @@
 #include "weft/executor/scheduler.h"
 #include "weft/executor/task.h"
 #include "weft/parallel/region.h"
+#include "weft/seam/process_exit.h"
 #include "weft/seam/process_fence.h"
 #include "weft/seam/threads.h"
 #include "weft/shared/processor.h"
@@ -34,6 +35,10 @@ using Clock = std::chrono::steady_clock;
 
 // One for each pool that the thread has forked on.
 struct OwnStacks final : ThreadData {
+  ~OwnStacks() override {
+    for (const auto& stack : stacks) stack->WithdrawInvitation();
+  }
+
   std::vector<std::shared_ptr<JobStack>> stacks;
 };
 
@@ -132,7 +137,7 @@ void JobStack::FinishPush() {
   if (sleepers_ > 0) changed_.notify_all();
   if (std::exchange(is_watched_, true)) return;
   lock.unlock();
-  Invite();
+  invitation_ = Invite();
 }
 
 ForkPtr JobStack::FinishPop(size_t index) {
@@ -273,22 +278,34 @@ void JobStack::Await(const ForkState& stolen, bool wants_jobs) {
 // Workers come to steal by way of an ordinary task, so they treat the work as
 // fairly as any other. While the stack has jobs, one such task is queued or
 // running.
-void JobStack::Invite() {
-  std::unique_ptr<Task> task(
-      NewCall<ScheduledTask>([self = shared_from_this()] { self->Watch(); }));
-  bool is_queued = false;
-  if (task != nullptr && has_outsider_ && pool_.TryAddQuietly(*task)) {
-    is_queued = true;
-    late_wake_.Request(pool_, shared_from_this());
-  } else if (task != nullptr) {
-    Catch([&] { is_queued = pool_.AddReady(*task).ok(); });
-  }
-  if (is_queued) {
-    task.release();  // NOLINT(bugprone-unused-return-value)
-    return;
+OwnedTask JobStack::Invite() {
+  std::unique_ptr<FutureTask> task(NewCall<WithResult<FutureTask, void>>(
+      [self = shared_from_this()] { self->Watch(); }));
+  if (task != nullptr) {
+    task->executor = &pool_;
+    bool is_queued = has_outsider_ && pool_.TryAddQuietly(*task);
+    if (is_queued) {
+      late_wake_.Request(pool_, shared_from_this());
+    } else {
+      Catch([&] { is_queued = pool_.AddReady(*task).ok(); });
+    }
+    if (is_queued) return OwnedTask(task.release());
   }
   const std::unique_lock lock = Lock();
   is_watched_ = false;  // The owner can do it all.
+  return nullptr;
+}
+
+void JobStack::WithdrawInvitation() {
+  const OwnedTask task = std::move(invitation_);
+  if (task == nullptr || task->is_inherited() ||
+      backend::OtherThreadsWereKilled() || !task->TryDequeue()) {
+    return;
+  }
+  task->DestroyCall();
+  task->CompleteAlone();
+  const std::unique_lock lock = Lock();
+  is_watched_ = false;
 }
 
 void JobStack::InviteAgainOrRetire() {

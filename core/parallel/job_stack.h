@@ -31,6 +31,7 @@
 #include "absl/status/status.h"
 #include "weft/binding/result.h"
 #include "weft/executor/block_cache.h"
+#include "weft/executor/task.h"
 #include "weft/parallel/late_wake.h"
 #include "weft/thread/stop_state.h"
 
@@ -126,6 +127,10 @@ class JobStack : public std::enable_shared_from_this<JobStack> {
     if (has_outsider_ != value) has_outsider_ = value;
   }
 
+  // While it has no jobs. Takes back its invitation, if no worker has come for
+  // that.
+  void WithdrawInvitation();
+
   // Says that a job which the owner stole from another has ended.
   void Announce(ForkState& fork);
 
@@ -164,7 +169,8 @@ class JobStack : public std::enable_shared_from_this<JobStack> {
   }
   void FinishPush();
 
-  void Invite();
+  // Gives the task, or null if the pool has refused it.
+  OwnedTask Invite();
   void InviteAgainOrRetire();
   void Watch();
 
@@ -180,6 +186,8 @@ class JobStack : public std::enable_shared_from_this<JobStack> {
   const uint64_t owner_;  // A thread's id.
   std::atomic<bool> has_outsider_ = false;
   LateWake late_wake_;
+  OwnedTask
+      invitation_;  // The last that the owner made. Only the owner uses this.
 
   // The owner's cache line, which thieves read as rarely as they can.
   alignas(64) std::atomic<size_t> top_ = 0;

@@ -16,6 +16,7 @@
 #include "absl/base/optimization.h"
 #include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "weft/binding/result.h"
 #include "weft/future/access.h"
 #include "weft/parallel/pieces.h"
@@ -117,12 +118,18 @@ class ForLoop : Loop {
   F& f_;
 };
 
+// What a reduction adds up in: a `Term`, or an `Identity` if that is a wider
+// integer.
+template <typename Term, typename Identity>
+using SumOf = std::conditional_t<std::is_integral_v<Term> &&
+                                     std::is_integral_v<Identity> &&
+                                     (sizeof(Identity) > sizeof(Term)),
+                                 Identity, Term>;
+
 // The range is halved in the same places whether or not it forks there.
-template <typename F, typename Combine>
+template <typename T, typename F, typename Combine>
 class Reduction : Loop {
  public:
-  using T = ValueOf<BodyResult<F>>;
-
   Reduction(Region& region, Range range, F& f, Combine& combine)
       : Loop(region, range,
              Grain(range.size(), region.threads(),
@@ -158,9 +165,9 @@ class Reduction : Loop {
   }
 
  private:
-  // T, or absl::StatusOr<T>.
-  using Term = BodyResult<F>;
-  static constexpr bool kCanFail = !std::is_same_v<Term, T>;
+  static constexpr bool kCanFail =
+      !std::is_same_v<BodyResult<F>, ValueOf<BodyResult<F>>>;
+  using Term = std::conditional_t<kCanFail, absl::StatusOr<T>, T>;
 
   static absl::Status Keep(Term term, std::optional<T>& result) {
     if constexpr (kCanFail) {

@@ -82,6 +82,8 @@ Region::Region(PoolAndPlace call, Scheduler& scheduler, StopState& parent,
 }
 
 Region::~Region() {
+  // Elsewhere it is left for the next call, since it takes nobody's room.
+  if (base_ == 0 && scheduler_.is_bounded()) stack_.WithdrawInvitation();
   current_ = outer_;
   thread_.work = outer_work_;
   thread_.activity.task.set(outer_task_);

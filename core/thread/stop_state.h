@@ -222,6 +222,8 @@ class Work {
  public:
   // May allocate, and throw.
   virtual StopState& GetStop() = 0;
+  // Whether it may leave the thread before it has ended.
+  virtual bool can_suspend() const { return false; }
 
  protected:
   ~Work() = default;
