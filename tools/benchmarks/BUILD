@@ -57,6 +57,7 @@ cc_binary(
         "@platforms//os:windows": ["windows.cc"],
         "//conditions:default": [
             "compose.cc",
+            "diagnostics.cc",
             "plain_pool.cc",
             "pools.cc",
             "start.cc",

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs every race, rewrites the figures in docs/performance.md, and draws the README's charts.
+"""Runs every race, rewrites docs/figures.md, and draws the README's charts.
 
 Usage: tools/benchmarks/figures.py [SECTION...]
 """
@@ -14,7 +14,7 @@ from collections.abc import Callable
 import cost
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
-PAGE = ROOT / "docs/performance.md"
+PAGE = ROOT / "docs/figures.md"
 # Each chart's section, tables and title.
 CHARTS = {
     "speed": ("glibc", ["Start and join"],
@@ -39,9 +39,10 @@ def race(config: str, *flags: str, run_under: str = "") -> str:
 
 
 SECTIONS: dict[str, Callable[[], str]] = {
-    "glibc": lambda: race("posix", f"--benchmark_filter=-^Parallel|{COMPOSED}",
+    "glibc": lambda: race("posix", f"--benchmark_filter=-^Parallel|^Diag|{COMPOSED}",
                           run_under=without_right_to_lock()),
     "composed": lambda: race("posix", f"--benchmark_filter={COMPOSED}"),
+    "diagnostics": lambda: race("posix", "--benchmark_filter=^Diagnostics"),
     "parallel": lambda: race("posix", "--benchmark_filter=^Parallel"),
     "parallel-tbb": lambda: race("posix", "--benchmark_filter=^Parallel(Invoke|For and).*/(weft|oneTBB)"),
     # Without a limit on locked memory, or else as root.
@@ -49,7 +50,7 @@ SECTIONS: dict[str, Callable[[], str]] = {
                             run_under="" if os.geteuid() == 0 else "prlimit --memlock=unlimited"),
     # The other pools cannot be had for musl, so these tables would have no peer.
     "musl": lambda: race("musl", "--benchmark_repetitions=5",
-                         "--benchmark_filter=-Pool|RunLoop|Scaling|pool:|loop:|Context|^Parallel|"
+                         "--benchmark_filter=-Pool|RunLoop|Scaling|pool:|loop:|Context|^Parallel|^Diag|"
                          + COMPOSED,
                          run_under=without_right_to_lock()),
     "win32-crt": lambda: race("win32-crt", "--benchmark_repetitions=25"),
