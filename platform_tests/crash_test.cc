@@ -107,7 +107,11 @@ void Check(void (*place)(Crash), Crash crash,
   };
   int ending = 0;
   const auto note = [&](int status) { return (ending = status) != 0; };
-  EXPECT_EXIT(run(false), note, "");
+  if (HostOs() == Os::kWindows && crash == Overflow) {
+    ending = static_cast<int>(0xC00000FD);  // Left to itself, Wine ends only the thread.
+  } else {
+    EXPECT_EXIT(run(false), note, "");
+  }
   const auto is_the_same = [&](int status) { return status == ending; };
   EXPECT_EXIT(run(true), is_the_same, Says(parts));
 }

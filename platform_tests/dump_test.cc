@@ -59,7 +59,7 @@ testing::AssertionResult IsIn(const std::string& name,
   if (Eventually([&] {
         report = Find(DumpThreads(), name);
         return std::ranges::any_of(report.stack, [&](const StackFrame& frame) {
-          return !HasSymbols() || absl::StrContains(frame.symbol, function);
+          return HasSymbols() ? absl::StrContains(frame.symbol, function) : report.stack.size() > 3;
         });
       })) {
     return testing::AssertionSuccess();
@@ -80,7 +80,7 @@ TEST(Dump, ShowsTheStacksOfBusyBlockedAndCallingThreads) {
   const uint32_t line = __LINE__ - 1;
   EXPECT_TRUE(IsIn("busy", "SpinInPlainSight"));
   EXPECT_TRUE(IsIn("blocked", "SleepInPlainSight"));
-  EXPECT_TRUE(IsIn("", "DumpThreads"));
+  EXPECT_TRUE(IsIn("", "TestBody"));
   EXPECT_TRUE(Eventually([&] {
     return stage == 1 &&
            Find(DumpThreads(), "busy").cpu_time > absl::ZeroDuration();

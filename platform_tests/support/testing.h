@@ -51,8 +51,15 @@ namespace weft::test {
 // which can be at any time, and keep it.
 constexpr int kLockHandles = 12;
 
-// Whether this program's functions have names in a stack.
-inline bool HasSymbols() { return true; }
+// Whether the test's own functions have names in a stack. On Windows that takes
+// debugging information.
+inline bool HasSymbols() {
+#ifdef WEFT_TEST_HAS_DEBUG_INFO
+  return true;
+#else
+  return HostOs() != Os::kWindows;
+#endif
+}
 
 inline absl::Status StatusOf(absl::Status status) { return status; }
 template <typename T>
