@@ -245,8 +245,7 @@ TEST(HangWatch, FiresOnceAndNotEarlyWithWhatTheThreadIsDoingByThen) {
   std::atomic<int> calls = 0;
   Promise<ThreadReport> seen;
   ThreadReport report;
-  const uint32_t line = __LINE__;
-  EXPECT_OK(pool->Schedule([&] {
+  const auto hang = [&] {
     const HangWatch patient(absl::Hours(1),
                             [](const ThreadReport&) { ADD_FAILURE(); });
     const absl::Time start = absl::Now();
@@ -260,7 +259,9 @@ TEST(HangWatch, FiresOnceAndNotEarlyWithWhatTheThreadIsDoingByThen) {
         });
     report = Must(seen.future().Get());
     absl::SleepFor(absl::Milliseconds(120));
-  }));
+  };
+  const uint32_t line = __LINE__;
+  EXPECT_OK(pool->Schedule(hang));
   pool->Wait();
   EXPECT_EQ(calls, 1);
   EXPECT_EQ(report.name, "pool-0");

@@ -123,11 +123,12 @@ absl::StatusOr<std::locale> LoadLocale(const LocaleName& name) {
     return absl::NotFoundError("_create_locale: the C runtime lacks it");
   }
   _free_locale(locale);
-  // Microsoft's constructor calls setlocale, which other threads must not see.
-  const absl::Cleanup restore =
-      [mode = _configthreadlocale(_ENABLE_PER_THREAD_LOCALE)] {
-        _configthreadlocale(mode);
-      };
+  // The constructor calls setlocale, which other threads must not see. It also goes back
+  // by a narrow name, which fails if that is not ASCII.
+  CrtLocale classic(LocaleName{});
+  const absl::Cleanup restore = [&, is_installed = classic.TryInstall()] {
+    if (is_installed) classic.Uninstall();
+  };
   return std::locale(name.tag);
 #endif
 }
