@@ -108,11 +108,17 @@ void Check(void (*place)(Crash), Crash crash,
   int ending = 0;
   const auto note = [&](int status) { return (ending = status) != 0; };
   if (HostOs() == Os::kWindows && crash == Overflow) {
-    ending = static_cast<int>(0xC00000FD);  // Left to itself, Wine ends only the thread.
+    ending = static_cast<int>(
+        0xC00000FD);  // Left to itself, Wine ends only the thread.
   } else {
     EXPECT_EXIT(run(false), note, "");
   }
-  const auto is_the_same = [&](int status) { return status == ending; };
+  // ThreadSanitizer's own handler can run after an overflow only on the stack
+  // that we give it.
+  const auto is_the_same = [&](int status) {
+    return status == ending ||
+           (IsSanitized() && crash == Overflow && status != 0);
+  };
   EXPECT_EXIT(run(true), is_the_same, Says(parts));
 }
 
@@ -127,7 +133,8 @@ class CrashDeathTest : public testing::TestWithParam<void (*)(Crash)> {
            GetParam() == InAThread
                ? ""
                : "running a task from platform_tests/crash_test.cc",
-           R"("request" = "r-17")", "    0x", HasSymbols() ? function : ""});
+           R"("request" = "r-17")", "    0x", HasSymbols() ? function : "",
+           crash == Overflow ? " times)" : ""});
   }
 };
 INSTANTIATE_TEST_SUITE_P(In, CrashDeathTest,

@@ -59,7 +59,8 @@ testing::AssertionResult IsIn(const std::string& name,
   if (Eventually([&] {
         report = Find(DumpThreads(), name);
         return std::ranges::any_of(report.stack, [&](const StackFrame& frame) {
-          return HasSymbols() ? absl::StrContains(frame.symbol, function) : report.stack.size() > 3;
+          return HasSymbols() ? absl::StrContains(frame.symbol, function)
+                              : report.stack.size() > 3;
         });
       })) {
     return testing::AssertionSuccess();
@@ -79,7 +80,8 @@ TEST(Dump, ShowsTheStacksOfBusyBlockedAndCallingThreads) {
   const auto blocked = Must(Spawn({.name = "blocked"}, SleepInPlainSight));
   const uint32_t line = __LINE__ - 1;
   EXPECT_TRUE(IsIn("busy", "SpinInPlainSight"));
-  EXPECT_TRUE(IsIn("blocked", "SleepInPlainSight"));
+  // musl's own functions have no tables to unwind by.
+  EXPECT_TRUE(RuntimeName() == "musl" || IsIn("blocked", "SleepInPlainSight"));
   EXPECT_TRUE(IsIn("", "TestBody"));
   EXPECT_TRUE(Eventually([&] {
     return stage == 1 &&
@@ -92,6 +94,7 @@ TEST(Dump, ShowsTheStacksOfBusyBlockedAndCallingThreads) {
   EXPECT_EQ(Find(dump, "busy").wait, "");
   EXPECT_EQ(Find(dump, "blocked").id, blocked.ref().id());
   EXPECT_EQ(Find(dump, "blocked").spawned_at.line(), line);
+  EXPECT_FALSE(Find(dump, "blocked").stack.empty());
   EXPECT_FALSE(Find(dump, "blocked").task.has_value());
 }
 

@@ -260,8 +260,9 @@ TEST(CrashDeathTest, EndsAsItWouldHaveIfNobodyReadsTheReport) {
     raise(SIGILL);
   };
   EXPECT_EXIT(crash(true), testing::KilledBySignal(SIGILL), "");
-  // qemu-user writes a line of its own there.
-  if (!IsEmulated()) {
+  // qemu-user writes a line of its own there, and a sanitizer blocks our
+  // timer's signal.
+  if (!IsEmulated() && !IsSanitized()) {
     EXPECT_EXIT(crash(false), testing::KilledBySignal(SIGILL), "");
   }
 }

@@ -9,6 +9,40 @@
 #include <cstdint>
 #include <span>
 
+// musl does not tell the unwinder how to get from a signal handler to the code
+// that was interrupted. So we call the unwinder through a function whose tables
+// do.
+#if defined(__linux__) && defined(__x86_64__) && !defined(__GLIBC__)
+#define WEFT_DESCRIBES_SIGNAL_FRAME
+extern "C" void WeftBacktraceFrom(_Unwind_Trace_Fn visit, void* argument,
+                                  const greg_t* from_r12);
+// Each escape is DWARF for "the caller's value of this register is at %rbx +
+// offset".
+asm(R"(
+  .pushsection .text
+  .type WeftBacktraceFrom, @function
+WeftBacktraceFrom:
+  .cfi_startproc
+  .cfi_signal_frame
+  push %rbx
+  mov %rdx, %rbx
+  .cfi_escape 0x0f, 4, 0x73, 0xd8, 0, 0x06  # %rsp, read from offset 88
+  .cfi_escape 0x10, 16, 3, 0x73, 0xe0, 0    # %rip, at 96
+  .cfi_escape 0x10, 3, 2, 0x73, 56          # %rbx
+  .cfi_escape 0x10, 6, 2, 0x73, 48          # %rbp
+  .cfi_escape 0x10, 12, 2, 0x73, 0
+  .cfi_escape 0x10, 13, 2, 0x73, 8
+  .cfi_escape 0x10, 14, 2, 0x73, 16
+  .cfi_escape 0x10, 15, 2, 0x73, 24
+  call _Unwind_Backtrace@PLT
+  pop %rbx
+  ret
+  .cfi_endproc
+  .size WeftBacktraceFrom, . - WeftBacktraceFrom
+  .popsection
+)");
+#endif
+
 namespace weft::backend::posix {
 namespace {
 
@@ -104,6 +138,13 @@ void Unwind(const void* context, std::span<uintptr_t> frames, Unwound& result,
                context != nullptr};
   // First, in case the unwinder cannot get past the handler.
   if (walk.interrupted != 0) frames[result.count++] = walk.interrupted;
+#ifdef WEFT_DESCRIBES_SIGNAL_FRAME
+  if (context != nullptr) {
+    return WeftBacktraceFrom(
+        AddFrame, &walk,
+        &static_cast<const ucontext_t*>(context)->uc_mcontext.gregs[REG_R12]);
+  }
+#endif
   _Unwind_Backtrace(AddFrame, &walk);
 }
 

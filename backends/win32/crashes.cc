@@ -104,13 +104,13 @@ void PrepareForOverflow(std::span<char> /*memory*/) {
   constexpr ULONG kRoom = 32 << 10;
   ULONG bytes = kRoom;
   SetThreadStackGuarantee(&bytes);
-  // Wine commits a whole stack at once, and leaves its guard page at the very end. On
-  // Windows this page is not committed yet, so the call does nothing.
+  // Wine commits a whole stack at once, and leaves its guard page at the very
+  // end. On Windows this page is not committed yet, so the call does nothing.
   MEMORY_BASIC_INFORMATION stack = {};
   VirtualQuery(&stack, &stack, sizeof(stack));
   DWORD previous_protection = 0;
-  VirtualProtect(static_cast<char*>(stack.AllocationBase) + kRoom, 1, PAGE_READWRITE | PAGE_GUARD,
-                 &previous_protection);
+  VirtualProtect(static_cast<char*>(stack.AllocationBase) + kRoom, 1,
+                 PAGE_READWRITE | PAGE_GUARD, &previous_protection);
 }
 
 void ForgetCrashStack(std::span<char> /*memory*/) {}

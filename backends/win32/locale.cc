@@ -123,8 +123,8 @@ absl::StatusOr<std::locale> LoadLocale(const LocaleName& name) {
     return absl::NotFoundError("_create_locale: the C runtime lacks it");
   }
   _free_locale(locale);
-  // The constructor calls setlocale, which other threads must not see. It also goes back
-  // by a narrow name, which fails if that is not ASCII.
+  // The constructor calls setlocale, which other threads must not see. It also
+  // goes back by a narrow name, which fails if that is not ASCII.
   CrtLocale classic(LocaleName{});
   const absl::Cleanup restore = [&, is_installed = classic.TryInstall()] {
     if (is_installed) classic.Uninstall();

@@ -52,12 +52,13 @@ namespace weft::test {
 constexpr int kLockHandles = 12;
 
 // Whether the test's own functions have names in a stack. On Windows that takes
-// debugging information.
+// debugging information, and Abseil finds none with musl or on FreeBSD.
 inline bool HasSymbols() {
 #ifdef WEFT_TEST_HAS_DEBUG_INFO
   return true;
 #else
-  return HostOs() != Os::kWindows;
+  return HostOs() != Os::kWindows && HostOs() != Os::kFreebsd &&
+         RuntimeName() != "musl";
 #endif
 }
 

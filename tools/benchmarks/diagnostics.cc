@@ -15,7 +15,9 @@ const Entries entries([] {
   EnterRound({"Diagnostics", "a HangWatch that does not fire", 1}, "weft",
              [] { const HangWatch watch(absl::Seconds(10)); });
   for (const int threads : {1000, 10'000}) {
-    Enter({"Diagnostics", absl::StrCat("a dump of ", threads, " idle threads, for each"), threads},
+    Enter({"Diagnostics",
+           absl::StrCat("a dump of ", threads, " idle threads, for each"),
+           threads},
           "weft", [threads](benchmark::State& state) {
             const auto pool = Must(ThreadPool::Create({.threads = threads}));
             Time(state, [] { DumpThreads(); });
