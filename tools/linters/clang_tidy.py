@@ -12,13 +12,18 @@ import pathlib
 import re
 import subprocess
 import sys
+import tempfile
 
+FLAGS = ["-std=c++20", "-DWEFT_CONTROL"]
+# Nearly every file includes these, and reading them would take most of the time.
+COMMON_HEADERS = ["algorithm", "chrono", "condition_variable", "functional", "mutex", "stop_token",
+                  "thread", "absl/log/absl_log.h", "absl/status/statusor.h", "absl/time/time.h"]
 FLAGS_WITH_A_PATH = {"-iquote", "-isystem"}
 # The benchmark is tagged manual, so a wildcard leaves it out.
 TARGETS = ["//...", "//tools/benchmarks:race"]
 # These need their systems' headers. Their own configurations compile them with -Werror.
 LEFT_OUT = {"backends/posix/freebsd.cc", "backends/posix/macos.cc",
-            # Clang 19 cannot compile Boost 1.74's futures.
+            # Clang cannot compile Boost 1.74's futures.
             "tools/benchmarks/peer_boost_compose.cc"}
 
 
@@ -67,9 +72,17 @@ def read_platform(config: str, flags: list[str]) -> Platform:
     return Platform([*flags, *paths], defines_by_file)
 
 
+def precompile(platform: Platform, output: pathlib.Path) -> None:
+    source = output.with_suffix(".h")
+    source.write_text("".join(f'#include "{header}"\n' for header in COMMON_HEADERS))
+    subprocess.run(["clang-22", "-x", "c++-header", "-fpch-instantiate-templates", *FLAGS,
+                    *platform.shared_flags, source, "-o", output], check=True)
+    platform.shared_flags += ["-include-pch", str(output)]
+
+
 def tidy(file: str, platform: Platform) -> list[str]:
     """Returns the findings, each with the lines that explain it."""
-    command = ["clang-tidy-19", "--quiet", file, "--", "-std=c++20", "-DWEFT_CONTROL",
+    command = ["clang-tidy-22", "--quiet", file, "--", *FLAGS,
                *platform.shared_flags, *platform.defines_by_file.get(file, [])]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode == 0:
@@ -80,11 +93,12 @@ def tidy(file: str, platform: Platform) -> list[str]:
     return [finding for finding in re.split(r"(?m)^(?=\S+: error: )", text) if finding]
 
 
-def main(files: list[str]) -> int:
+def main(files: list[str], scratch: pathlib.Path) -> int:
     if not files:
         sys.exit("no files to check")
     windows = read_platform("win32-crt", ["--target=x86_64-w64-mingw32"])
     posix = read_platform("posix", [])
+    precompile(posix, scratch / "common.pch")
 
     jobs = []
     for file in sorted(set(files) - LEFT_OUT):
@@ -102,4 +116,5 @@ def main(files: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    with tempfile.TemporaryDirectory() as folder:
+        sys.exit(main(sys.argv[1:], pathlib.Path(folder)))
