@@ -5,6 +5,7 @@
 #define WEFT_CORE_THREAD_PARKER_H_
 
 #include <algorithm>
+#include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "absl/time/time.h"
 #include "weft/base/countdown.h"
 #include "weft/seam/cancellation.h"
+#include "weft/shared/steady_wait.h"
 
 namespace weft::internal {
 
@@ -29,7 +31,9 @@ bool Await(std::condition_variable& changed, std::unique_lock<std::mutex>& lock,
   while (!done()) {
     const absl::Duration left = std::min(countdown.left(), absl::Hours(1));
     if (left <= absl::ZeroDuration()) return false;
-    changed.wait_for(lock, absl::ToChronoNanoseconds(left));
+    WaitUntil(
+        changed, lock,
+        std::chrono::steady_clock::now() + absl::ToChronoNanoseconds(left));
   }
   return true;
 }

@@ -15,6 +15,7 @@
 #include "weft/seam/timer_slack.h"
 #include "weft/shared/fork_safe.h"
 #include "weft/shared/list.h"
+#include "weft/shared/steady_wait.h"
 #include "weft/thread.h"
 #include "weft/thread/parker.h"
 #include "weft/timer/timer_heap.h"
@@ -207,10 +208,8 @@ void TimerService::RunClock(Lock& lock) {
     if (!heap_.empty()) wake = std::min(wake, heap_.top_due());
     clock_wakes_at_ = wake;
     // In slices, since some libraries overflow on a distant time.
-    const bool has_timed_out =
-        clock_needed_.wait_until(
-            lock, std::min(wake, now + std::chrono::hours(24))) ==
-        std::cv_status::timeout;
+    const bool has_timed_out = !WaitUntil(
+        clock_needed_, lock, std::min(wake, now + std::chrono::hours(24)));
     has_lingered = is_idle && has_timed_out;
     clock_wakes_at_ = {};  // While we are awake, nobody need wake us.
   }
@@ -252,8 +251,9 @@ Clock::time_point TimerService::FindCaller(Lock& lock) {
 
 void TimerService::RunCaller(Lock& lock) {
   const ForkWitness witness;
-  while (caller_needed_.wait_for(lock, kLinger,
-                                 [this] { return !due_.empty(); })) {
+  while (Await(
+      caller_needed_, lock, [this] { return !due_.empty(); },
+      absl::FromChrono(kLinger))) {
     --idle_callers_;
     last_call_at_ = Clock::now();
     FireNextDue(lock);
