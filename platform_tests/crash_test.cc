@@ -12,6 +12,7 @@
 #include "absl/base/attributes.h"
 #include "absl/debugging/failure_signal_handler.h"
 #include "absl/strings/match.h"
+#include "absl/synchronization/notification.h"
 #include "weft/context.h"
 #include "weft/diagnostics.h"
 #include "weft/test/pools.h"
@@ -73,14 +74,14 @@ void InACoroutine(Crash crash) {
       .IgnoreError();
 }
 
-// Has these in order, and no unlabelled value.
+// Has `parts` in order, and does not have `absent`.
 class Report {
  public:
   using is_gtest_matcher = void;
   bool MatchAndExplain(const std::string& text, std::ostream* /*why*/) const {
     size_t place = 0;
     for (const std::string& part : parts) place = text.find(part, place);
-    return place != std::string::npos && !absl::StrContains(text, "hunter2");
+    return place != std::string::npos && !absl::StrContains(text, absent);
   }
   void DescribeTo(std::ostream* out) const {
     *out << testing::PrintToString(parts);
@@ -90,10 +91,13 @@ class Report {
   }
 
   std::vector<std::string> parts;
+  std::string absent;
 };
 
-testing::Matcher<const std::string&> Says(std::vector<std::string> parts) {
-  return Report{std::move(parts)};
+// By default, what must be absent is the value that has no label.
+testing::Matcher<const std::string&> Says(std::vector<std::string> parts,
+                                          std::string absent = "hunter2") {
+  return Report{std::move(parts), std::move(absent)};
 }
 
 // Checks that it ends with the reporter just as it does without.
@@ -183,6 +187,34 @@ TEST(CrashReporterDeathTest, ThenRunsTheHandlersThatWereThere) {
   if (HostOs() == Os::kWindows) return;
   EXPECT_EXIT(crash(WriteToNull), testing::ExitedWithCode(42),
               Says({"weft: ", "victim"}));
+}
+
+// The first thread's handler is still busy, as one that uploads a report is.
+TEST(CrashReporterDeathTest, ReportsACrashWhileAnotherThreadIsTerminating) {
+  const auto crash = [](Crash how) {
+    static absl::Notification is_in_handler;
+    std::set_terminate([] {
+      if (!is_in_handler.HasBeenNotified()) {
+        is_in_handler.Notify();
+        absl::Notification().WaitForNotification();
+      }
+      std::_Exit(42);
+    });
+    InstallCrashReporter();
+    const auto first = Must(Spawn({.name = "first"}, std::terminate));
+    is_in_handler.WaitForNotification();
+    InAThread(how);
+  };
+  EXPECT_DEATH(crash(WriteToNull), Says({"first", "weft: ", "victim"}));
+  EXPECT_DEATH(crash(Throw), Says({"first", "weft: ", "victim"}));
+}
+
+TEST(CrashReporterDeathTest, DoesNotReportTheAbortAfterAnException) {
+  const auto crash = [] {
+    InstallCrashReporter();
+    InAThread(Throw);
+  };
+  EXPECT_DEATH(crash(), Says({"weft: ", "victim"}, /*absent=*/"weft: abort"));
 }
 
 TEST(CrashReporterDeathTest, WorksBesideAbseilsHandler) {

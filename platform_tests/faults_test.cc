@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/base/attributes.h"
 #include "absl/synchronization/blocking_counter.h"
 #include "weft/context.h"
 #include "weft/future.h"
@@ -248,7 +249,10 @@ TEST(Faults, EachAllocationOfAPoolFailsCleanly) {
   }));
 }
 
-Future<absl::Status> Awaiting(ThreadPool& pool, std::function<void()> work) {
+// At -O0, Clang keeps an exception in the coroutine's frame. If the promise's
+// constructor throws, it frees the frame and then reads the exception from it.
+ABSL_ATTRIBUTE_NO_SANITIZE_ADDRESS Future<absl::Status> Awaiting(
+    ThreadPool& pool, std::function<void()> work) {
   static ContextLocal<int> local;
   const auto bound = local.Bind(1);
   const ScopedStopToken scope(CurrentStopToken());

@@ -81,7 +81,7 @@ void UntilItFaults(absl::FunctionRef<void()> step) {
   if (sigsetjmp(escape, /*savemask=*/1) == 0) step();
 }
 
-// If so, it does not come again by itself when the handler returns.
+// By `raise` or `kill`, and not by a fault. It then has no address.
 bool WasRaised(const siginfo_t& info) {
 #ifdef __linux__
   return info.si_code <= 0;
@@ -102,13 +102,15 @@ void Report(const Fault& fault, const siginfo_t& info, void* context) {
       crash.thread != nullptr && crash.thread->stack_size != 0;
   const uintptr_t top = has_bounds ? crash.thread->stack_top : 0;
   const uintptr_t bottom = has_bounds ? top - crash.thread->stack_size : 0;
+  const bool was_raised = WasRaised(info);
+  const auto [instruction, stack] = posix::RegistersIn(context);
   std::array<uintptr_t, kMaxFrames> frames = {};
   posix::Unwound unwound;
   {
     // A call through a bad pointer has left no frame to unwind from.
-    const bool is_bad_call = fault.number == SIGSEGV && !WasRaised(info) &&
-                             posix::RegistersIn(context).instruction ==
-                                 reinterpret_cast<uintptr_t>(info.si_addr);
+    const bool is_bad_call =
+        fault.number == SIGSEGV && !was_raised &&
+        instruction == reinterpret_cast<uintptr_t>(info.si_addr);
     const auto original = static_cast<ucontext_t*>(context)->uc_mcontext;
     UntilItFaults([&] {
       if (is_bad_call) posix::UndoCall(context);
@@ -121,8 +123,6 @@ void Report(const Fault& fault, const siginfo_t& info, void* context) {
   if (fault.number == SIGSEGV || fault.number == SIGBUS) {
     // A handler that came after ours passes the signal on by raising it anew,
     // which leaves only the frames to go by.
-    const bool was_raised = WasRaised(info);
-    const uintptr_t stack = posix::RegistersIn(context).stack;
     if (!was_raised) crash.address = reinterpret_cast<uintptr_t>(info.si_addr);
     const uintptr_t address = crash.address.value_or(0);
     crash.is_overflow =

@@ -9,6 +9,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
@@ -78,9 +79,6 @@ void WriteFacts(ThreadState& thread, bool is_overflow, TextSink sink) {
   });
 }
 
-// After that report, the abort that follows needs none.
-constinit std::atomic<bool> is_terminating = false;
-
 // The stack comes last, since finding names is the likeliest step to fail.
 void Report(const backend::Crash& crash) {
   LineBuffer buffer;
@@ -100,8 +98,14 @@ void Report(const backend::Crash& crash) {
   });
 }
 
+// A thread that has reported its std::terminate does not report the abort that
+// follows. The first flag keeps other crashes from reading the second: in a
+// shared library, reading a thread_local may allocate.
+constinit std::atomic<bool> is_any_terminating = false;
+constinit thread_local bool is_terminating = false;
+
 void ReportUnlessTerminating(const backend::Crash& crash) {
-  if (!is_terminating) Report(crash);
+  if (!is_any_terminating || !is_terminating) Report(crash);
 }
 
 constinit std::atomic<std::terminate_handler> previous_handler = nullptr;
@@ -125,8 +129,9 @@ void ReportTermination() {
 }
 
 [[noreturn]] void OnTerminate() {
-  // Only the first, in case the report itself ends up here.
-  if (!is_terminating.exchange(true)) Catch(ReportTermination);
+  is_any_terminating = true;
+  // Only once, in case the report itself ends up here.
+  if (!std::exchange(is_terminating, true)) Catch(ReportTermination);
   if (const std::terminate_handler handler = previous_handler) handler();
   std::abort();
 }

@@ -118,7 +118,7 @@ bool Scheduler::Remove(FutureTask& task) {
 
 inline Outcome Scheduler::PushWithinLimit(Task& task) {
   if (is_stopped_) return Outcome::kClosed;
-  if (max_queued_ == SIZE_MAX) return Push(task);
+  if (!is_bounded()) return Push(task);
   return Push(task, max_queued_ - CountNested(max_queued_));
 }
 
