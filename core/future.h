@@ -19,6 +19,7 @@
 
 #include <memory>
 #include <source_location>
+#include <stop_token>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -33,6 +34,7 @@
 #include "weft/future/awaiters.h"
 #include "weft/future/continuation.h"
 #include "weft/future/dependent.h"
+#include "weft/future/handle.h"
 #include "weft/future/junction.h"
 #include "weft/future/place.h"
 #include "weft/future/promise_state.h"
@@ -40,9 +42,10 @@
 
 namespace weft {
 
-// Move-only, and for one thread at a time. It may outlive its pool. Destroying
-// it neither waits nor cancels. A failed status or an exception that nobody
-// collects is logged, with the place where the work was started.
+// Move-only, and for one thread at a time, RequestStop aside. It may outlive
+// its pool. Destroying it neither waits nor cancels. A failed status or an
+// exception that nobody collects is logged, with the place where the work was
+// started.
 //
 // A function that returns one can be a coroutine. It starts at once on its
 // caller, in the caller's context but with a stop token of its own. Its
@@ -64,10 +67,10 @@ class Future {
   template <typename Other>
     requires std::is_same_v<JoinResult<Other>, JoinResult<R>>
   Future(Future<Other>&& other)  // NOLINT(google-explicit-constructor)
-      : task_(std::move(other.task_)) {}
+      : handle_(std::move(other.handle_)) {}
 
   // True until its result has been collected or passed on.
-  bool valid() const { return task_ != nullptr; }
+  bool valid() const { return handle_.get() != nullptr; }
 
   // Waits until the work has ended, its callable and context are released and
   // its worker is reset. Returns its result as Thread::Join does, or rethrows
@@ -85,27 +88,21 @@ class Future {
   //                        or this wait was chosen to break a deadlock.
   JoinResult<R> Get() {
     if (!valid()) return internal::EmptyFutureError();
-    auto task = std::move(task_);
-    if (absl::Status status = task->Await(/*has_only_handle=*/true);
-        !status.ok()) {
-      task_ = std::move(task);
-      return status;
-    }
-    const internal::Pinned<> done(task.release());
-    return internal::TakeResult<R>(*done);
+    return handle_.Collect<R>();
   }
 
   // Returns true once Get will not block. With an infinite timeout it runs
   // tasks where Get would; with any other it runs none.
   bool WaitFor(absl::Duration timeout) const {
-    return !valid() || task_->WaitFor(timeout);
+    return !valid() || handle_.get()->WaitFor(timeout);
   }
 
-  // Stops the token of this work and of all that it is waiting for, and does
-  // not wait. What has not started never will: its captures are destroyed, and
-  // Get gives kCancelled. Returns true for the first request that is not too
-  // late. Unlike the rest, it may be called while another thread is in WaitFor.
-  bool RequestStop() { return valid() && internal::RequestStop(*task_); }
+  // Stops the token of this work and of all that it was built from or
+  // co_awaits, and does not wait. What has not started never will: its captures
+  // are destroyed, and Get gives kCancelled. Returns true for the first request
+  // that is not too late. Any thread may call it, even while another is in Get
+  // or WaitFor, but not while one moves or destroys the Future.
+  bool RequestStop() { return handle_.RequestStop(); }
 
   // Gives a Future of `f(result)`, where `result` is what Get would give. `f`
   // runs at `place`, a ThreadPool or a SynchronizationContext, in the caller's
@@ -140,7 +137,7 @@ class Future {
   friend class Future;
   friend struct internal::FutureAccess;
 
-  internal::OwnedTask task_;
+  internal::FutureHandle handle_;
 };
 
 // The same as `std::move(future).Unwrap()`.
@@ -176,12 +173,20 @@ class Promise {
     return internal::FutureAccess::Make<R>(state_.get());
   }
 
-  // Takes a value or a status. Any thread may call it. Returns false, and does
-  // nothing, if the Future has a result already or has been stopped.
+  // Is stopped when the Future is, so that the producer can give up.
+  std::stop_token stop_token() const {
+    return state_ != nullptr ? state_->stop.GetOrMake().token()
+                             : std::stop_token();
+  }
+
+  // Takes a value or a status. Any thread may call it. Returns false if the
+  // Future has a result already or has been stopped. After a stop, it logs a
+  // failure.
   template <typename T = internal::ValueOrStatus<R>>
   bool Set(T&& result) {
     JoinResult<R> converted = std::forward<T>(result);
-    if (state_ == nullptr || !state_->Claim()) return false;
+    if (state_ == nullptr || !state_->ClaimFor(internal::StatusOf(converted)))
+      return false;
     // Whoever sees the result may destroy this Promise.
     State& state = *state_;
     state.set_exception(
@@ -204,7 +209,8 @@ class Promise {
 // Gives a Future of all the values, in order: a Future<std::vector<T>>, or a
 // Future<> if they have none. The first failure stops the rest, and is the
 // result. It is ready only once every input has ended, so the inputs may use
-// the caller's frame. With no inputs it succeeds.
+// the caller's frame. (A Promise's Future ends at a stop, whether or not its
+// producer has.) With no inputs it succeeds.
 template <typename R>
 Future<internal::ValuesOf<R>> WhenAll(
     std::vector<Future<R>> futures,

@@ -56,6 +56,38 @@ TEST(FutureStop, ReachesThatTaskAlone) {
   EXPECT_OK(child.Get());
 }
 
+TEST(FutureStop, ReachesWorkThatAnotherThreadIsGetting) {
+  const auto pool = Pool(1);
+  Future<absl::Status> future;
+  // Only Get can start it, so the stop comes while Get is running.
+  const auto get = [&] {
+    future = Must(pool->Submit([&] {
+      EXPECT_TRUE(
+          Must(Must(Spawn([&] { return future.RequestStop(); })).Join()));
+      return SleepFor(absl::Seconds(10));
+    }));
+    return future.Get();
+  };
+  EXPECT_CODE(Must(pool->Submit(get)).Get(), kCancelled);
+  EXPECT_FALSE(future.RequestStop());
+}
+
+TEST(FutureStop, RacesGetWhichFreesTheTask) {
+  const auto pool = Pool(2);
+  const auto stopper = Pool(1);
+  for (int round = 0; round < Scaled(10'000); ++round) {
+    Tally tally;
+    const auto race = [&] {
+      Future<> future = Must(pool->Submit(tally.Work()));
+      Future<> stop = Must(stopper->Submit([&] { future.RequestStop(); }));
+      Dawdle(round);
+      tally.Check(future.Get());
+      return stop.Get();
+    };
+    ASSERT_OK(round % 2 == 0 ? race() : Must(pool->Submit(race)).Get());
+  }
+}
+
 TEST(FutureStop, RacesTheStartTheEndAndThePoolsEnd) {
   auto pool = Pool(2);
   for (int round = 0; round < Scaled(30'000); ++round) {
@@ -246,8 +278,32 @@ TEST(Promise, BrokenIsAbortedAndStoppedIsCancelled) {
   EXPECT_FALSE(log.Has("weft"));
 }
 
-// WhenAll and WhenAny
-// -----------------------------------------------------------
+TEST(Promise, ItsProducerSeesAStopAndALateFailureIsLogged) {
+  const CapturedLog log;
+  const int line = __LINE__;
+  Promise<int> promise;
+  Future<int> any = WhenAny(Futures(promise.future()));
+  const std::stop_token token = promise.stop_token();
+  EXPECT_FALSE(token.stop_requested());
+  const auto consumer = Must(Spawn([&] { any.RequestStop(); }));
+  EXPECT_CODE(SleepFor(token, absl::Hours(1)), kCancelled);
+  EXPECT_CODE(any.Get(), kCancelled);
+  EXPECT_FALSE(promise.Set(absl::CancelledError()));
+  EXPECT_FALSE(log.Has("weft"));
+  EXPECT_FALSE(promise.Set(absl::DataLossError("too late")));
+  EXPECT_TRUE(log.Has(absl::StrCat("future_test.cc:", line + 1, " failed")));
+}
+
+TEST(Promise, DestroyedBecauseOfAStopIsCancelled) {
+  auto promise = std::make_unique<Promise<>>();
+  Future<> future = promise->future();
+  const std::stop_callback give_up(promise->stop_token(),
+                                   [&] { promise = nullptr; });
+  future.RequestStop();
+  EXPECT_CODE(future.Get(), kCancelled);
+}
+
+// WhenAll and WhenAny ---------------------------------------------------------
 
 TEST(WhenAll, GivesTheValuesInOrder) {
   Promise<absl::StatusOr<int>> promises[3];

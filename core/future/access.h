@@ -40,7 +40,7 @@ struct FutureAccess {
   template <typename R>
   static Future<R> Make(FutureTask* task) {
     Future<R> future;
-    future.task_.reset(task);
+    future.handle_.Reset(OwnedTask(task));
     return future;
   }
 
@@ -56,17 +56,17 @@ struct FutureAccess {
   // that. One on which Get would fail at once is given that failure.
   template <typename R>
   static FutureTask& Prepare(Future<R>& future) {
-    const OwnedTask& task = future.task_;
+    const FutureTask* const task = future.handle_.get();
     if (task == nullptr || (task->is_inherited() && !task->is_done())) {
       future = Failed<R>(internal::StatusOf(future.Get()));
     }
-    return *task;
+    return *future.handle_.get();
   }
 
   template <typename R>
   static OwnedTask Take(Future<R>& future) {
     FutureAccess::Prepare(future);
-    return std::move(future.task_);
+    return future.handle_.Release();
   }
 };
 

@@ -6,12 +6,19 @@
 
 namespace weft::internal {
 
+bool PromiseState::ClaimFor(const absl::Status& outcome) {
+  if (Claim()) return true;
+  if (!outcome.ok() && stop.stop_requested()) Report({.status = outcome});
+  return false;
+}
+
 void PromiseState::Break() {
   const Pinned<> promises_own(this);
   const bool has_no_future = HandOut();
   if (Claim()) {
-    // With no result at all, it is kAborted too, but is not logged.
-    if (!has_no_future) {
+    if (stop.stop_requested()) {
+      Fail(NotRunError());  // The producer saw its token stop, and gave up.
+    } else if (!has_no_future) {  // Otherwise there is no failure to log.
       Catch([this] {
         Fail(absl::AbortedError("weft: the Promise was destroyed unset"));
       });

@@ -14,14 +14,15 @@ namespace weft::internal {
 class PromiseState : public Dependent {
  public:
   // Returns true for the first caller, who must give it a result and complete
-  // it.
-  bool Claim() { return !is_claimed_.exchange(true); }
+  // it. If a stop came first, nobody can collect `outcome`, so that is logged.
+  bool ClaimFor(const absl::Status& outcome);
   // Returns true for the first caller, who becomes its owner.
   bool HandOut() { return !is_handed_out_.exchange(true); }
   // As the Promise is destroyed.
   void Break();
 
  private:
+  bool Claim() { return !is_claimed_.exchange(true); }
   void OnStopRequest() final;
   absl::Status Help() final { return absl::OkStatus(); }
 

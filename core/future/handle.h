@@ -1,0 +1,77 @@
+// A Future's hold on its task.
+//
+// One thread at a time uses it, except that others may call RequestStop, even
+// while that thread is in Collect. Collect goes on to free the task, so it
+// first makes sure that no stopper is between reading `stoppable_` and pinning
+// what it read.
+
+#ifndef WEFT_CORE_FUTURE_HANDLE_H_
+#define WEFT_CORE_FUTURE_HANDLE_H_
+
+#include <atomic>
+#include <thread>
+#include <utility>
+
+#include "absl/base/attributes.h"
+#include "absl/status/status.h"
+#include "weft/binding/result.h"
+#include "weft/executor/task.h"
+#include "weft/future/dependent.h"
+
+namespace weft::internal {
+
+class FutureHandle {
+ public:
+  FutureHandle() = default;
+  FutureHandle(FutureHandle&& other) noexcept { Reset(other.Release()); }
+  FutureHandle& operator=(FutureHandle&& other) noexcept {
+    Reset(other.Release());
+    return *this;
+  }
+
+  // Null if there is none, and during Collect.
+  FutureTask* get() const { return task_.get(); }
+
+  void Reset(OwnedTask task) {
+    stoppable_.store(task.get(), std::memory_order_release);
+    task_ = std::move(task);
+  }
+  OwnedTask Release() {
+    stoppable_.store(nullptr, std::memory_order_relaxed);
+    return std::move(task_);
+  }
+
+  // Waits, and takes the result. If the wait fails, it keeps the task.
+  template <typename R>
+  ABSL_ATTRIBUTE_ALWAYS_INLINE JoinResult<R> Collect() {
+    OwnedTask task = std::move(task_);
+    if (absl::Status status = task->Await(/*has_only_handle=*/true);
+        !status.ok()) {
+      task_ = std::move(task);
+      return status;
+    }
+    stoppable_ = nullptr;
+    // A stopper that fork left in the parent will never finish.
+    while (stoppers_ != 0 && !task->is_inherited()) std::this_thread::yield();
+    const Pinned<> done(task.release());
+    return internal::TakeResult<R>(*done);
+  }
+
+  bool RequestStop() {
+    if (stoppable_ == nullptr) return false;
+    ++stoppers_;
+    FutureTask* const task = stoppable_;
+    const Pinned<> pinned = task != nullptr ? internal::Pin(*task) : nullptr;
+    --stoppers_;
+    return task != nullptr && internal::RequestStop(*task);
+  }
+
+ private:
+  OwnedTask task_;
+  std::atomic<FutureTask*> stoppable_ = nullptr;
+  std::atomic<int> stoppers_ = 0;
+};
+
+}  // namespace weft::internal
+
+#endif  // WEFT_CORE_FUTURE_HANDLE_H_
