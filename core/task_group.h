@@ -74,6 +74,10 @@ class TaskGroup {
   // Stops the token of every task that is running, and drops the others.
   void RequestStop();
 
+  // Whether a failure, a request or an option has stopped the group. A loop
+  // that adds tasks for as long as it has input should end then.
+  bool stop_requested() const;
+
   // Returns true once Join will not block, and false if time runs out first. It
   // runs tasks only if the timeout is infinite.
   bool WaitFor(absl::Duration timeout);

@@ -72,6 +72,9 @@ class ThreadGroup {
   // Stops the std::stop_token of every member.
   void RequestStop();
 
+  // Whether a failure, a request or an option has stopped the group.
+  bool stop_requested() const;
+
   // Returns true once Join will not block, and false if time runs out first.
   bool WaitFor(absl::Duration timeout);
 

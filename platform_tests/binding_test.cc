@@ -199,8 +199,9 @@ TEST(Result, MayBeATypeThatAcceptsAnything) {
 TEST(Result, AFailureThatNobodyCollectsIsLogged) {
   const CapturedLog log;
   Must(Spawn({.name = "dropped"}, [] { return absl::DataLossError("one"); }));
-  EXPECT_TRUE(log.Has(
-      "\"dropped\" failed, and nobody collected its result: DATA_LOSS: one"));
+  EXPECT_TRUE(log.Has("\"dropped\" started at "));
+  EXPECT_TRUE(
+      log.Has("failed, and nobody collected its result: DATA_LOSS: one"));
 
   EXPECT_OK(Must(Spawn([] {
               return absl::StatusOr<int>(absl::DataLossError("two"));

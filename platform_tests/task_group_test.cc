@@ -10,6 +10,7 @@
 #include <stop_token>
 #include <type_traits>
 
+#include "absl/strings/str_cat.h"
 #include "absl/synchronization/blocking_counter.h"
 #include "weft/context.h"
 #include "weft/test/allocations.h"
@@ -293,6 +294,44 @@ TEST(GroupOptions, ATimeoutStopsWhatIsRunningAndOutlastsJoin) {
           EXPECT_CODE(AddAndJoin(group, SleepUntilStopped), kDeadlineExceeded);
         });
   }
+}
+
+TEST(EachGroup, SaysThatItHasStopped) {
+  WithEachGroup([] { return GroupOptions{}; },
+                [](auto& group) {
+                  EXPECT_FALSE(group.stop_requested());
+                  EXPECT_CODE(AddAndJoin(group,
+                                         [&] {
+                                           group.RequestStop();
+                                           return group.stop_requested()
+                                                      ? absl::NotFoundError("")
+                                                      : absl::OkStatus();
+                                         }),
+                              kNotFound);
+                  EXPECT_FALSE(group.stop_requested());
+                });
+  WithEachGroup(
+      [] { return GroupOptions{.timeout = absl::Milliseconds(1)}; },
+      [](auto& group) {
+        EXPECT_TRUE(Eventually([&] { return group.stop_requested(); }));
+      });
+}
+
+TEST(EachGroup, LogsAnUncollectedFailureWithItsPlace) {
+  const CapturedLog log;
+  const auto pool = Pool(1);
+  const auto fail = [] { return absl::DataLossError(""); };
+  const int line = __LINE__ + 4;
+  {
+    TaskGroup tasks(*pool);
+    ThreadGroup threads;
+    EXPECT_OK(tasks.Schedule(fail));
+    EXPECT_OK(threads.Spawn(fail));
+    EXPECT_TRUE(tasks.WaitFor(absl::InfiniteDuration()));
+  }
+  EXPECT_TRUE(log.Has(absl::StrCat("task_group_test.cc:", line, " failed")));
+  EXPECT_TRUE(
+      log.Has(absl::StrCat("task_group_test.cc:", line + 1, " failed")));
 }
 
 TEST(GroupOptions, ATimeoutThatIsNotReachedChangesNothingAndIsFreed) {

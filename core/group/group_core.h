@@ -6,9 +6,11 @@
 #include <condition_variable>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <utility>
 
 #include "absl/status/status.h"
+#include "absl/strings/string_view.h"
 #include "weft/binding/result.h"
 #include "weft/group_options.h"
 #include "weft/shared/fork_safe.h"
@@ -56,11 +58,14 @@ class GroupCore : public ForkWitness {
   }
   // `member` may be null for kCancelled, which is never logged.
   void Record(const Failure& failure, const Result* member = nullptr);
+  // Names the source of `first_`, for when nobody collects it.
+  std::string WhoFailed(absl::string_view group) const;
 
   const GroupLimit::Ptr limit_;
   std::mutex mutex_;  // Guards `first_`, and what derived classes say.
   std::condition_variable changed_;
   Failure first_;
+  std::string first_member_;  // Its label. Empty for a timeout.
 };
 
 }  // namespace weft::internal

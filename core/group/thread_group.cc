@@ -52,6 +52,10 @@ void ThreadGroup::RequestStop() {
   if (!ThreadsAreGone(*core_)) core_->RequestStop();
 }
 
+bool ThreadGroup::stop_requested() const {
+  return ThreadsAreGone(*core_) || core_->stop_requested();
+}
+
 bool ThreadGroup::WaitFor(absl::Duration timeout) {
   return ThreadsAreGone(*core_) || core_->HasCaller() || core_->Drain(timeout);
 }

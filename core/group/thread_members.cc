@@ -66,8 +66,7 @@ absl::Status ThreadMembers::Start(const Owner& owner, Options& options,
   bool is_stopping = false;
   {
     const std::lock_guard lock(mutex_);
-    is_stopping =
-        is_stopping_ || (limit_ != nullptr && limit_->stop_requested());
+    is_stopping = IsStopping();
     member.is_in_stop_list_ = !is_stopping;
     if (!is_stopping) stop_list_.PushBack(&member);
     running_.PushBack(&member);
@@ -99,6 +98,15 @@ void ThreadMembers::MarkDone(GroupMember& member) {
   done_.PushBack(&member);
   ++done_count_;
   changed_.notify_all();
+}
+
+bool ThreadMembers::IsStopping() const {
+  return is_stopping_ || (limit_ != nullptr && limit_->stop_requested());
+}
+
+bool ThreadMembers::stop_requested() {
+  const std::lock_guard lock(mutex_);
+  return IsStopping();
 }
 
 // Not by a std::stop_callback for each member: in libstdc++ for Windows,
@@ -149,7 +157,8 @@ Failure ThreadMembers::TakeFailureAfterKill() {
 }
 
 void ThreadMembers::ReportUncollected() {
-  std::exchange(first_, {}).ReportUncollected("a ThreadGroup");
+  if (first_.ok()) return;
+  std::exchange(first_, {}).ReportUncollected(WhoFailed("a ThreadGroup"));
 }
 
 bool ThreadMembers::HasCaller() {

@@ -39,6 +39,7 @@ class ThreadMembers final : public GroupCore,
   void Finish(GroupMember& member);
 
   void RequestStop() override;
+  bool stop_requested();
 
   // Returns true once no member is left.
   bool Drain(absl::Duration timeout);
@@ -60,7 +61,8 @@ class ThreadMembers final : public GroupCore,
   bool ReapOne(absl::Duration timeout);
   void ReapSome();
   void Forget(GroupMember& member);
-  // These two need the lock.
+  // These need the lock.
+  bool IsStopping() const;
   void RemoveFromStopList(GroupMember& member);
   GroupMember* FindCaller();
 

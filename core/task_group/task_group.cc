@@ -75,6 +75,10 @@ void TaskGroup::RequestStop() {
   if (!WorkersAreGone(*core_)) core_->RequestStop();
 }
 
+bool TaskGroup::stop_requested() const {
+  return WorkersAreGone(*core_) || core_->stop_requested();
+}
+
 bool TaskGroup::WaitFor(absl::Duration timeout) {
   return WorkersAreGone(*core_) || core_->Drain(timeout);
 }

@@ -70,7 +70,7 @@ TaskMembers::~TaskMembers() {
   // The last task may still be holding the lock.
   if ((main_.state & kHasBeenAwaited) != 0) std::unique_lock(mutex_).unlock();
   delete[] worker_lanes_.load();
-  if (!first_.ok()) first_.Log("a TaskGroup");
+  if (!first_.ok()) first_.Log(WhoFailed("a TaskGroup"));
 }
 
 StopPtr TaskMembers::ShareStop() {
@@ -228,7 +228,7 @@ void TaskMembers::DropIfStopped() {
   do {
     if (Lane::Count(state) == 0) return;
   } while (!main_.state.compare_exchange_weak(state, state + kOne));
-  if (ShareStop()->stop_requested()) RunOrDropAll(/*worker=*/nullptr);
+  if (stop_requested()) RunOrDropAll(/*worker=*/nullptr);
   CountDown(/*has_pushed=*/false);
 }
 
@@ -306,7 +306,7 @@ Failure TaskMembers::Reset() {
 
 void TaskMembers::StopAndDrain() {
   if (is_empty()) return;
-  const bool was_stopped = ShareStop()->stop_requested();
+  const bool was_stopped = stop_requested();
   RequestStop();
   ForEachAround(*this, CallerAsWorker(), [this](GroupTask& task) {
     task.stop.RequestStop();

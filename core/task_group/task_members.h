@@ -41,6 +41,7 @@ class TaskMembers final : public GroupCore, public InBlockCache {
                    absl::FunctionRef<absl::Status(StopState&)> queue);
 
   void RequestStop() override { ShareStop()->RequestStop(); }
+  bool stop_requested() { return ShareStop()->stop_requested(); }
 
   bool HasCaller() const;
   // Returns true once no task is left, or at once if the caller is in one.

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <new>
+#include <source_location>
 #include <stop_token>
 #include <string>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/functional/function_ref.h"
 #include "absl/log/absl_log.h"
+#include "absl/strings/str_cat.h"
 #include "weft/seam/process_exit.h"
 #include "weft/seam/threads.h"
 #include "weft/thread/body.h"
@@ -41,7 +43,13 @@ ThreadPtr AllocateThread(size_t size, size_t alignment,
   return ThreadState::New(size, alignment, construct);
 }
 
-std::string Body::Label() const { return thread().identity().Label(); }
+std::string Body::Label() const {
+  const Identity& identity = thread().identity();
+  const std::source_location where = identity.spawned_at();
+  if (where.line() == 0) return identity.Label();
+  return absl::StrCat(identity.Label(), " started at ", where.file_name(), ":",
+                      where.line());
+}
 
 ThreadPtr ThreadState::New(size_t body_size, size_t body_alignment,
                            absl::FunctionRef<Body*(void* place)> construct) {
