@@ -19,8 +19,8 @@ PAGE = ROOT / "docs/figures.md"
 CHARTS = {
     "speed": ("glibc", ["Start and join"],
               "Starting and joining threads: times as fast as the best peer (Linux, 8 MiB stacks)"),
-    "parallel": ("parallel-tbb", ["ParallelInvoke", "ParallelFor and ParallelReduce"],
-                 "Fork-join and parallel loops: times as fast as oneTBB (Linux, two cores)"),
+    "parallel": ("parallel", ["ParallelInvoke", "ParallelFor and ParallelReduce"],
+                 "Fork-join and parallel loops: times as fast as the best peer (Linux, two cores)"),
 }
 COMPOSED = "^(TaskGroup|Then|Timers|Corout|Waking)"
 
@@ -44,7 +44,6 @@ SECTIONS: dict[str, Callable[[], str]] = {
     "composed": lambda: race("posix", f"--benchmark_filter={COMPOSED}"),
     "diagnostics": lambda: race("posix", "--benchmark_filter=^Diagnostics"),
     "parallel": lambda: race("posix", "--benchmark_filter=^Parallel"),
-    "parallel-tbb": lambda: race("posix", "--benchmark_filter=^Parallel(Invoke|For and).*/(weft|oneTBB)"),
     # Without a limit on locked memory, or else as root.
     "locking": lambda: race("posix", "--benchmark_filter=^Start and join/",
                             run_under="" if os.geteuid() == 0 else "prlimit --memlock=unlimited"),

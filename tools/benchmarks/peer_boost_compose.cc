@@ -6,6 +6,9 @@
 #define BOOST_THREAD_PROVIDES_FUTURE_WHEN_ALL_WHEN_ANY
 #define BOOST_THREAD_USES_MOVE
 
+// Boost 1.74 has a misspelt name in a template that nothing instantiates.
+#pragma GCC diagnostic ignored "-Wtemplate-body"
+
 #include <utility>
 // Asio 1.74 needs that one first.
 #include <boost/asio/co_spawn.hpp>

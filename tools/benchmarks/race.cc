@@ -6,6 +6,7 @@
 #include <functional>
 #include <iostream>
 #include <map>
+#include <numeric>
 #include <sstream>
 #include <string>
 #include <utility>
@@ -73,6 +74,28 @@ std::vector<std::vector<const Entry*>> GroupBy(
   return groups;
 }
 
+// The geometric mean of the speed-ups over each peer, in the rows that it ran.
+void PrintEachPeer(const std::vector<const Entry*>& table) {
+  std::map<std::string, std::vector<double>> logs;
+  for (const std::vector<const Entry*>& row : GroupBy(table, RowOf)) {
+    const auto ours = std::ranges::find(row, "weft", &Entry::contender);
+    if (ours == row.end()) continue;
+    for (const Entry* const peer : row) {
+      if (peer == *ours) continue;
+      logs[peer->contender].push_back(std::log(Wall(peer) / Wall(*ours)));
+    }
+  }
+  if (logs.size() < 2) return;
+  absl::PrintF("Against each peer alone:");
+  const char* separator = "";
+  for (const auto& [peer, rows] : logs) {
+    const double mean = std::reduce(rows.begin(), rows.end()) / rows.size();
+    absl::PrintF("%s %s %.2fx", separator, peer, std::exp(mean));
+    separator = ";";
+  }
+  absl::PrintF(".\n");
+}
+
 void PrintTable(const std::vector<const Entry*>& table) {
   absl::PrintF(
       "\n### %s\n\n| Row | weft | CPU | Best peer | Its time | Its CPU | "
@@ -107,6 +130,7 @@ void PrintTable(const std::vector<const Entry*>& table) {
   if (raced == 0) return;
   absl::PrintF("\nGeometric mean %.2fx (%.2fx in CPU time); lowest %.2fx.\n",
                std::exp(log_wall / raced), std::exp(log_cpu / raced), lowest);
+  PrintEachPeer(table);
 }
 
 class Reporter final : public benchmark::BenchmarkReporter {
