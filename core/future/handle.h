@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "absl/base/attributes.h"
+#include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
 #include "weft/binding/result.h"
 #include "weft/executor/task.h"
@@ -41,15 +42,17 @@ class FutureHandle {
     return std::move(task_);
   }
 
-  // Waits, and takes the result. If the wait fails, it keeps the task.
+  // Waits, and takes the result. If the wait fails or throws, it keeps the
+  // task.
   template <typename R>
   ABSL_ATTRIBUTE_ALWAYS_INLINE JoinResult<R> Collect() {
     OwnedTask task = std::move(task_);
+    absl::Cleanup put_back = [&] { task_ = std::move(task); };
     if (absl::Status status = task->Await(/*has_only_handle=*/true);
         !status.ok()) {
-      task_ = std::move(task);
       return status;
     }
+    std::move(put_back).Cancel();
     stoppable_ = nullptr;
     // A stopper that fork left in the parent will never finish.
     while (stoppers_ != 0 && !task->is_inherited()) std::this_thread::yield();
