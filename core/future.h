@@ -74,7 +74,8 @@ class Future {
 
   // Waits until the work has ended, its callable and context are released and
   // its worker is reset. Returns its result as Thread::Join does, or rethrows
-  // what it threw. A stop of the caller's own work does not end this wait.
+  // what it threw. A stop of the caller's own work does not end this wait. The
+  // Future must outlive the call.
   //
   // On a pool's worker, it runs the tasks of that pool which the result depends
   // on, as they become ready, and never any other. Once half of the worker's

@@ -72,6 +72,18 @@ TEST(FutureStop, ReachesWorkThatAnotherThreadIsGetting) {
   EXPECT_FALSE(future.RequestStop());
 }
 
+TEST(FutureStop, ReachesWorkThatWasAssignedDuringGet) {
+  const auto pool = Pool(1);
+  Promise<> promise;
+  Future<> future;
+  const auto get = [&] {
+    future = Must(pool->Submit([&] { future = promise.future(); }));
+    return future.Get();
+  };
+  EXPECT_OK(Must(pool->Submit(get)).Get());
+  EXPECT_TRUE(future.RequestStop());
+}
+
 TEST(FutureStop, RacesGetWhichFreesTheTask) {
   const auto pool = Pool(2);
   const auto stopper = Pool(1);
@@ -297,8 +309,10 @@ TEST(Promise, ItsProducerSeesAStopAndALateFailureIsLogged) {
 TEST(Promise, DestroyedBecauseOfAStopIsCancelled) {
   auto promise = std::make_unique<Promise<>>();
   Future<> future = promise->future();
-  const std::stop_callback give_up(promise->stop_token(),
-                                   [&] { promise = nullptr; });
+  const std::stop_callback give_up(promise->stop_token(), [&] {
+    EXPECT_FALSE(promise->Set());
+    promise = nullptr;
+  });
   future.RequestStop();
   EXPECT_CODE(future.Get(), kCancelled);
 }

@@ -98,14 +98,14 @@ void Report(const backend::Crash& crash) {
   });
 }
 
-// A thread that has reported its std::terminate does not report the abort that
-// follows. The first flag keeps other crashes from reading the second: in a
-// shared library, reading a thread_local may allocate.
-constinit std::atomic<bool> is_any_terminating = false;
-constinit thread_local bool is_terminating = false;
+// The thread that has reported its std::terminate, and so need not report the
+// abort that follows. Null stands for one that weft has not met.
+constinit std::atomic<const backend::NativeThread*> terminating = nullptr;
+constinit std::atomic<bool> expects_abort = false;
 
 void ReportUnlessTerminating(const backend::Crash& crash) {
-  if (!is_any_terminating || !is_terminating) Report(crash);
+  if (crash.thread != terminating || !expects_abort.exchange(false))
+    Report(crash);
 }
 
 constinit std::atomic<std::terminate_handler> previous_handler = nullptr;
@@ -129,9 +129,11 @@ void ReportTermination() {
 }
 
 [[noreturn]] void OnTerminate() {
-  is_any_terminating = true;
   // Only once, in case the report itself ends up here.
-  if (!std::exchange(is_terminating, true)) Catch(ReportTermination);
+  static constinit thread_local bool has_reported = false;
+  if (!std::exchange(has_reported, true)) Catch(ReportTermination);
+  terminating = ThreadState::Current();
+  expects_abort = true;
   if (const std::terminate_handler handler = previous_handler) handler();
   std::abort();
 }

@@ -128,7 +128,7 @@ class FutureTask : public Task, public Result {
   }
   // Runs what the caller may of the work, and waits for the rest. On success
   // the caller can take the result. A failure changes nothing.
-  // `has_only_handle` says that nothing else can reach the Future meanwhile.
+  // `has_only_handle` says that nothing else can wait for it meanwhile.
   absl::Status Await(bool has_only_handle, InCycle in_cycle = InCycle::kFails);
   // Returns true once Await will not block.
   bool WaitFor(absl::Duration timeout);

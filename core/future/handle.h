@@ -1,15 +1,14 @@
 // A Future's hold on its task.
 //
 // One thread at a time uses it, except that others may call RequestStop, even
-// while that thread is in Collect. Collect goes on to free the task, so it
-// first makes sure that no stopper is between reading `stoppable_` and pinning
-// what it read.
+// while that thread is in Collect. Collect usually frees the task. But if a
+// stopper may be between reading `stoppable_` and pinning what it read, the
+// handle keeps the task's memory instead.
 
 #ifndef WEFT_CORE_FUTURE_HANDLE_H_
 #define WEFT_CORE_FUTURE_HANDLE_H_
 
 #include <atomic>
-#include <thread>
 #include <utility>
 
 #include "absl/base/attributes.h"
@@ -47,15 +46,15 @@ class FutureHandle {
   template <typename R>
   ABSL_ATTRIBUTE_ALWAYS_INLINE JoinResult<R> Collect() {
     OwnedTask task = std::move(task_);
-    absl::Cleanup put_back = [&] { task_ = std::move(task); };
+    absl::Cleanup put_back = [&] { Reset(std::move(task)); };
     if (absl::Status status = task->Await(/*has_only_handle=*/true);
         !status.ok()) {
       return status;
     }
     std::move(put_back).Cancel();
-    stoppable_ = nullptr;
-    // A stopper that fork left in the parent will never finish.
-    while (stoppers_ != 0 && !task->is_inherited()) std::this_thread::yield();
+    // A task that ran inline may have assigned another to the Future.
+    if (task_ == nullptr) stoppable_ = nullptr;
+    if (stoppers_ != 0) kept_ = internal::Pin(*task);
     const Pinned<> done(task.release());
     return internal::TakeResult<R>(*done);
   }
@@ -73,6 +72,7 @@ class FutureHandle {
   OwnedTask task_;
   std::atomic<FutureTask*> stoppable_ = nullptr;
   std::atomic<int> stoppers_ = 0;
+  Pinned<> kept_;
 };
 
 }  // namespace weft::internal

@@ -7,7 +7,8 @@
 namespace weft::internal {
 
 bool PromiseState::ClaimFor(const absl::Status& outcome) {
-  if (Claim()) return true;
+  // A stop reaches the token first, and only then claims the result.
+  if (!stop.stop_requested() && Claim()) return true;
   if (!outcome.ok() && stop.stop_requested()) Report({.status = outcome});
   return false;
 }
