@@ -282,6 +282,7 @@ constexpr Composed kComposed[] = {
     },
     [](ThreadPool& pool, const std::function<void()>& work) {
       Promise<> promise;
+      const std::stop_token token = promise.stop_token();
       std::vector<Future<>> inputs(1);
       inputs[0] = Unwrap(promise.future().Then(
           pool, [work](const absl::Status& status) -> Future<> {

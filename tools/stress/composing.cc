@@ -98,9 +98,11 @@ class Tree {
         Future<> future = promise.future();
         // It may be dropped, which breaks the promise.
         pool_
-            .SubmitAfter(
-                Moment(random),
-                [owned = std::move(promise)]() mutable { owned.Set(); })
+            .SubmitAfter(Moment(random),
+                         [owned = std::move(promise)]() mutable {
+                           if (!owned.stop_token().stop_requested())
+                             owned.Set();
+                         })
             .IgnoreError();
         return future;
       }
@@ -183,7 +185,7 @@ class Tree {
     if (random() % 3 == 0) options.stop = CurrentStopToken();
     TaskGroup group(pool_, options);
     for (int i = 0; i < 3; ++i) group.Schedule(Body(random())).IgnoreError();
-    if (depth > 0) {
+    if (depth > 0 && !group.stop_requested()) {
       group.Schedule(&Tree::Grouped, this, random(), depth - 1).IgnoreError();
     }
     if (random() % 8 == 0) group.RequestStop();
@@ -243,9 +245,12 @@ void GrowTrees(ThreadPool& pool, RunLoop& loop, uint32_t seed) {
     Tree tree(pool, loop);
     const auto bound = tree_id.Bind(&tree);
     Future<> future = tree.Grow(random(), 4);
+    Thread<> stopper;
     if (random() % 2 == 0) {
       future.WaitFor(Moment(random));
       future.RequestStop();
+    } else if (random() % 4 == 0) {
+      stopper = *Spawn([&future] { future.RequestStop(); });  // Races Get.
     }
     future.Get().IgnoreError();
   }
