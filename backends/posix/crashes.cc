@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <setjmp.h>  // NOLINT(modernize-deprecated-headers): for sigsetjmp.
 #include <signal.h>  // NOLINT(modernize-deprecated-headers): for sigaction.
-#include <sys/syscall.h>
 #include <sys/ucontext.h>
 #include <time.h>  // NOLINT(modernize-deprecated-headers): for timer_create.
 #include <unistd.h>
@@ -23,6 +22,10 @@
 #include "weft/backend.h"
 #include "weft/backends/posix/process.h"
 #include "weft/backends/posix/signals.h"
+
+#ifdef __linux__
+#include <sys/syscall.h>
+#endif
 
 #if defined(__GLIBC__) && !defined(sigev_notify_thread_id)
 #define sigev_notify_thread_id _sigev_un._tid
