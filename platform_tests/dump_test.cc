@@ -71,7 +71,10 @@ testing::AssertionResult IsIn(const std::string& name,
 TEST(Dump, ShowsTheStacksOfBusyBlockedAndCallingThreads) {
   std::atomic<int> stage = 0;
   std::atomic<uint64_t> os_id = 0;
-  const auto busy = Must(Spawn({.name = "busy", .block_signals = true}, [&] {
+  // A user's own backend need not spare the signal that a dump sends.
+  const Options options = {.name = "busy",
+                           .block_signals = BackendName() == "posix"};
+  const auto busy = Must(Spawn(options, [&] {
     os_id = OsThreadId();
     OsSetLastError(1234);
     SpinInPlainSight(stage);
