@@ -100,6 +100,11 @@ testing::Matcher<const std::string&> Says(std::vector<std::string> parts,
   return Report{std::move(parts), std::move(absent)};
 }
 
+// Under qemu, the maps that Abseil reads show no code, so it finds no names.
+std::string IfNamed(const std::string& function) {
+  return HasSymbols() && !IsEmulated() ? function : "";
+}
+
 // Checks that it ends with the reporter just as it does without.
 void Check(void (*place)(Crash), Crash crash,
            const std::vector<std::string>& parts) {
@@ -137,7 +142,7 @@ class CrashDeathTest : public testing::TestWithParam<void (*)(Crash)> {
            GetParam() == InAThread
                ? ""
                : "running a task from platform_tests/crash_test.cc",
-           R"("request" = "r-17")", "    0x", HasSymbols() ? function : "",
+           R"("request" = "r-17")", "    0x", IfNamed(function),
            crash == Overflow ? " times)" : ""});
   }
 };
@@ -167,8 +172,7 @@ TEST_P(CrashDeathTest, AnUncaughtException) {
 TEST(CrashReporterDeathTest, SeesTheCallersOverflowAndACallThroughNull) {
   Check([](Crash crash) { crash(); }, Overflow,
         {"weft: stack overflow", "r-17"});
-  Check(InAThread, CallNull,
-        {"at address 0x0", "r-17", HasSymbols() ? "CallNull" : ""});
+  Check(InAThread, CallNull, {"at address 0x0", "r-17", IfNamed("CallNull")});
   if (HostOs() != Os::kWindows)
     Check(InAThread, std::abort, {"weft: abort in thread", "r-17"});
 }

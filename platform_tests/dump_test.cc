@@ -59,8 +59,9 @@ testing::AssertionResult IsIn(const std::string& name,
   if (Eventually([&] {
         report = Find(DumpThreads(), name);
         return std::ranges::any_of(report.stack, [&](const StackFrame& frame) {
-          return HasSymbols() ? absl::StrContains(frame.symbol, function)
-                              : report.stack.size() > 3;
+          return HasSymbols() && !IsEmulated()
+                     ? absl::StrContains(frame.symbol, function)
+                     : report.stack.size() > 3;
         });
       })) {
     return testing::AssertionSuccess();
