@@ -139,9 +139,7 @@ class CrashDeathTest : public testing::TestWithParam<void (*)(Crash)> {
     Check(GetParam(), crash,
           {"weft: " + cause, " in thread ", "\"victim", advice, "started at ",
            "crash_test.cc",
-           GetParam() == InAThread
-               ? ""
-               : "running a task from platform_tests/crash_test.cc",
+           GetParam() == InAThread ? "" : "running a task from " __FILE__,
            R"("request" = "r-17")", "    0x", IfNamed(function),
            crash == Overflow ? " times)" : ""});
   }
